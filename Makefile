@@ -1,0 +1,11 @@
+# `make help` lists the targets. Each part of the build has a file under mk/.
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+include mk/build.mk
+include $(filter-out mk/build.mk,$(sort $(wildcard mk/*.mk)))
+
+.PHONY: help
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 12

@@ -1,0 +1,10 @@
+/* Standard padded base64. */
+#pragma once
+
+#include "common/buffer.h"
+
+/* To encode in pieces, give every piece but the last a multiple of three bytes. */
+void base64_append(struct buffer *out, struct slice bytes);
+
+/* Skips white space, such as the line breaks that base64(1) writes. Safe on any thread. */
+MUST_CHECK bool base64_decode(struct buffer *out, const char *text);

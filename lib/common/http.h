@@ -1,0 +1,71 @@
+/*
+ * One HTTP request and its response, the same type for server and client, HTTP/1.1 and HTTP/2.
+ *
+ * Each side reads the message `in` and writes the message `out`. Bodies are streams. One task may
+ * read while another writes. Calls that take a deadline or move a body suspend.
+ */
+#pragma once
+
+#include "common/arena.h"
+#include "common/error.h"
+#include "common/json.h"
+#include "common/stream.h"
+
+#define HTTP_MOST_HEADERS 100
+
+struct http_header {
+    const char *name; /* lower case */
+    const char *value;
+};
+
+struct http_message {
+    struct http_header headers[HTTP_MOST_HEADERS];
+    size_t header_count;
+    int64_t length; /* of the body; -1 if not known */
+    bool is_started;
+    bool is_complete; /* in: the whole body has been read; out: it has been written */
+};
+
+struct http_exchange {
+    struct arena arena; /* holds the strings here, and whatever else should last as long */
+    const char *method;
+    const char *host;
+    const char *path;  /* not decoded */
+    const char *query; /* not decoded; "" if there is none */
+    int status;
+    struct http_message in;
+    struct http_message out;
+
+    const char *route; /* a server's name for the route, in logs and metrics */
+    const struct http_transport *transport;
+};
+
+/* The first header of `in` with this lower-case name, or NULL. */
+const char *http_header(const struct http_exchange *exchange, const char *name);
+/* Adds a header to `out`. `name` is lower case. Both strings must outlive the head's sending. */
+void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
+
+/* The next piece of the incoming body, valid until the task suspends or reads again. Empty at the
+ * end. */
+MUST_CHECK int http_read(struct http_exchange *exchange, deadline_t deadline, struct slice *ret);
+/*
+ * The whole body, terminated, in the arena and charged to the process's budget. Its errors are fit
+ * for a client: the body is over `limit`, too slow or malformed, or the budget is spent.
+ */
+MUST_CHECK int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *ret,
+                             struct error *err);
+
+/* Queues the head. `length` is the body's size, or -1 to stream it. A server sets `status` first.
+ */
+void http_start(struct http_exchange *exchange, int64_t length);
+/* Waits while the peer is behind, and fails with -ETIMEDOUT if it takes nothing for long. */
+MUST_CHECK int http_write(struct http_exchange *exchange, struct slice bytes);
+/* Ends the outgoing body. Without it, the peer sees the exchange cut off. */
+void http_finish(struct http_exchange *exchange);
+/* The three above in one. */
+int http_send(struct http_exchange *exchange, const char *content_type, struct slice body);
+
+/* A server's whole replies. Nothing can be done if the client has gone, so they return nothing. */
+void http_reply_json(struct http_exchange *exchange, int status, const cJSON *body);
+/* An internal error is logged and shown as a 500 that gives only the request id. */
+void http_reply_error(struct http_exchange *exchange, const struct error *err);

@@ -1,0 +1,34 @@
+/* Calls to one HTTP server, over connections that are kept and reopened as needed. */
+#pragma once
+
+#include "common/http.h"
+
+enum http_version {
+    HTTP_1, /* a connection for each exchange in flight */
+    HTTP_2, /* one connection for all, without negotiation */
+};
+
+struct http_client;
+
+/* `url` is http://host[:port][/prefix] or unix:///socket. Does not connect yet. */
+MUST_CHECK int http_client_new(const char *url, enum http_version version, struct http_client **ret,
+                               struct error *err);
+/* Every exchange must be closed. Accepts NULL. */
+void http_client_free(struct http_client *client);
+
+/*
+ * Suspends until there is a connection. `target` is a path with any query. Next add headers, then
+ * http_send() or http_start(), then http_await_response().
+ */
+MUST_CHECK int http_request(struct http_client *client, const char *method, const char *target,
+                            deadline_t deadline, struct http_exchange **ret, struct error *err);
+/* Suspends until `status` and the headers have arrived. */
+MUST_CHECK int http_await_response(struct http_exchange *exchange, deadline_t deadline);
+/* Frees the exchange and its arena, and cuts it off if it is not complete. Accepts NULL. */
+void http_close(struct http_exchange *exchange);
+
+static inline void http_close_pointer(struct http_exchange **exchange)
+{
+    http_close(*exchange);
+}
+#define cleanup_exchange CLEANUP(http_close_pointer)

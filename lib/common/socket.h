@@ -1,0 +1,19 @@
+/* Waiting on descriptors and accepting connections. Knows no names, so the agent can link it. */
+#pragma once
+
+#include "common/stream.h"
+
+/* Suspends until `fd`, which no stream owns, has one of poll(2)'s POLLIN and POLLOUT, or an error.
+ */
+MUST_CHECK int socket_wait(int fd, int events, deadline_t deadline);
+
+/*
+ * Accepts from a listening socket until the task is cancelled, and gives each connection to
+ * `on_connection`, which owns it and must not suspend. Does not close `listener`.
+ */
+void socket_accept_all(int listener, void (*on_connection)(struct stream *, void *), void *context);
+
+/* Wraps a connected socket, with Nagle's delay off and keep-alive probes on if it is TCP. */
+struct stream *socket_stream(int fd);
+
+bool socket_is_unix(int fd);

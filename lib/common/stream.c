@@ -1,0 +1,227 @@
+#include "common/stream.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+#include <uv.h>
+
+#define READ_SIZE (128 * KiB)
+#define READ_AHEAD (128 * KiB)
+#define CONGESTED_SIZE (256 * KiB)
+
+struct stream {
+    uv_poll_t poll;
+    int fd;
+    int events; /* what the poll watches */
+
+    struct buffer input;
+    size_t needed;
+    int input_error;
+    struct waiters readers;
+    struct task *cancel_on_end;
+
+    struct buffer output;
+    bool is_output_blocked;
+    int output_error;
+    struct waiters writers;
+    struct deferred send;
+};
+
+static void on_poll(uv_poll_t *poll, int status, int events);
+
+static void update_poll(struct stream *stream)
+{
+    bool wants_input =
+        !stream->input_error && stream->input.size < MAX(stream->needed, (size_t)READ_AHEAD);
+    int events = (wants_input ? UV_READABLE : 0) | (stream->is_output_blocked ? UV_WRITABLE : 0);
+    if (events == stream->events)
+        return;
+    stream->events = events;
+    uv_poll_start(&stream->poll, events, on_poll);
+}
+
+static void end_input(struct stream *stream, int error)
+{
+    stream->input_error = stream->input_error ?: error;
+    task_wake_all(&stream->readers);
+    if (stream->cancel_on_end)
+        task_cancel(stream->cancel_on_end);
+}
+
+static void end_output(struct stream *stream, int error)
+{
+    stream->output_error = stream->output_error ?: error;
+    stream->is_output_blocked = false;
+    buffer_clear(&stream->output);
+    task_wake_all(&stream->writers);
+}
+
+static void receive(struct stream *stream)
+{
+    /* Shared, so that an idle connection holds no buffer. */
+    static char scratch[READ_SIZE];
+
+    ssize_t size = read(stream->fd, scratch, sizeof scratch);
+    if (size > 0) {
+        buffer_append(&stream->input, scratch, size);
+        if (stream->input.size >= stream->needed)
+            task_wake_all(&stream->readers);
+    } else if (size == 0) {
+        end_input(stream, STREAM_EOF);
+    } else if (errno != EAGAIN && errno != EINTR) {
+        end_input(stream, -errno);
+    }
+}
+
+static void transmit(struct stream *stream)
+{
+    if (stream->output.size == 0)
+        return;
+    ssize_t size = write(stream->fd, stream->output.data, stream->output.size);
+    if (size < 0 && errno != EAGAIN && errno != EINTR) {
+        end_output(stream, -errno);
+        return;
+    }
+    if (size > 0) {
+        buffer_consume(&stream->output, size);
+        buffer_trim(&stream->output);
+        task_wake_all(&stream->writers);
+    }
+    stream->is_output_blocked = stream->output.size > 0;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    struct stream *stream = container_of(poll, struct stream, poll);
+    /* libuv reports POLLERR with no events and stops watching. The calls give the real error. */
+    if (status < 0) {
+        events = stream->events;
+        stream->events = 0;
+    }
+    if (events & UV_READABLE)
+        receive(stream);
+    if (events & UV_WRITABLE)
+        transmit(stream);
+    update_poll(stream);
+}
+
+static void send_queued(struct deferred *deferred)
+{
+    struct stream *stream = container_of(deferred, struct stream, send);
+    transmit(stream);
+    update_poll(stream);
+}
+
+struct stream *stream_open(int fd)
+{
+    struct stream *stream = xzalloc(sizeof *stream);
+    stream->fd = fd;
+    stream->send.run = send_queued;
+    if (uv_poll_init(uv_default_loop(), &stream->poll, fd) < 0)
+        abort();
+    update_poll(stream);
+    return stream;
+}
+
+static void on_closed(uv_handle_t *poll)
+{
+    free(container_of((uv_poll_t *)poll, struct stream, poll));
+}
+
+void stream_close(struct stream *stream)
+{
+    if (!stream)
+        return;
+    assert(!stream->readers.tasks.first && !stream->writers.tasks.first);
+    list_remove(&stream->send.node);
+    buffer_clear(&stream->input);
+    buffer_clear(&stream->output);
+    uv_close((uv_handle_t *)&stream->poll, on_closed);
+    close(stream->fd);
+}
+
+void stream_abort(struct stream *stream, int error)
+{
+    buffer_consume(&stream->input, stream->input.size);
+    end_input(stream, error);
+    end_output(stream, error);
+    update_poll(stream);
+    shutdown(stream->fd, SHUT_RDWR);
+}
+
+int stream_fd(const struct stream *stream)
+{
+    return stream->fd;
+}
+
+struct slice stream_peek(const struct stream *stream)
+{
+    return buffer_slice(&stream->input);
+}
+
+void stream_consume(struct stream *stream, size_t size)
+{
+    buffer_consume(&stream->input, size);
+    update_poll(stream);
+}
+
+int stream_need(struct stream *stream, size_t size, deadline_t deadline)
+{
+    int r = 0;
+    stream->needed = size;
+    while (r == 0 && stream->input.size < size) {
+        buffer_trim(&stream->input);
+        update_poll(stream);
+        r = stream->input_error ?: task_wait(&stream->readers, deadline);
+    }
+    stream->needed = 0;
+    return r;
+}
+
+bool stream_has_ended(const struct stream *stream)
+{
+    return stream->input_error || stream->output_error;
+}
+
+void stream_cancel_on_end(struct stream *stream, struct task *task)
+{
+    stream->cancel_on_end = task;
+    if (task && stream->input_error)
+        task_cancel(task);
+}
+
+void stream_write(struct stream *stream, const void *data, size_t size)
+{
+    if (stream->output_error)
+        return;
+    buffer_append(&stream->output, data, size);
+    if (!stream->is_output_blocked)
+        task_defer(&stream->send);
+}
+
+bool stream_is_congested(const struct stream *stream)
+{
+    return stream->output.size > CONGESTED_SIZE;
+}
+
+static int wait_for_output(struct stream *stream, size_t most_queued, int64_t patience_ms)
+{
+    int r = 0;
+    while (r == 0 && stream->output.size > most_queued)
+        r = task_wait(&stream->writers, deadline_in(patience_ms));
+    return r ?: stream->output_error;
+}
+
+int stream_drain(struct stream *stream, int64_t patience_ms)
+{
+    return wait_for_output(stream, CONGESTED_SIZE, patience_ms);
+}
+
+int stream_flush(struct stream *stream, int64_t patience_ms)
+{
+    return wait_for_output(stream, 0, patience_ms);
+}
+
+void stream_shutdown(struct stream *stream)
+{
+    shutdown(stream->fd, SHUT_WR);
+}

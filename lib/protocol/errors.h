@@ -1,0 +1,36 @@
+/* The product's own error codes, as clients see them and as services pass them to each other. */
+#pragma once
+
+#include "common/error.h"
+
+#define PRODUCT_ERRORS(X)                                                                          \
+    X(FEATURE_DISABLED, 400)                                                                       \
+    X(IS_A_DIRECTORY, 400)                                                                         \
+    X(NOT_A_DIRECTORY, 400)                                                                        \
+    X(AUTH_INVALID_API_KEY, 401)                                                                   \
+    X(FORBIDDEN, 403)                                                                              \
+    X(PERMISSION_DENIED, 403)                                                                      \
+    X(SANDBOX_NOT_FOUND, 404)                                                                      \
+    X(FILE_NOT_FOUND, 404)                                                                         \
+    X(PROCESS_NOT_FOUND, 404)                                                                      \
+    X(SANDBOX_NOT_RUNNING, 409)                                                                    \
+    X(EMAIL_TAKEN, 409)                                                                            \
+    X(IDEMPOTENCY_KEY_REUSED, 409)                                                                 \
+    X(OUTPUT_DROPPED, 410)                                                                         \
+    X(FILE_TOO_LARGE, 413)                                                                         \
+    X(CONCURRENT_LIMIT_EXCEEDED, 429)                                                              \
+    X(RATE_LIMIT_EXCEEDED, 429)                                                                    \
+    X(PROCESS_LIMIT_EXCEEDED, 429)                                                                 \
+    X(SANDBOX_START_FAILED, 503)                                                                   \
+    X(SANDBOX_UNREACHABLE, 503)                                                                    \
+    X(DISK_FULL, 507)                                                                              \
+    /* An agent was asked for a sandbox or epoch that it does not serve. Never reaches a client.   \
+     */                                                                                            \
+    X(NOT_BOUND, 409)
+
+#define DECLARE_ERROR(name, status) extern const struct error_kind ERROR_##name;
+PRODUCT_ERRORS(DECLARE_ERROR)
+#undef DECLARE_ERROR
+
+/* NULL for a code that is not ours. */
+const struct error_kind *error_kind_by_code(const char *code);
