@@ -80,7 +80,7 @@ $(BUILD)/bin/emberpod: $(call objects_in,cli) $(LIBRARY)
 # The agent runs in any image, so it is static, except under ASan, which cannot be. It reads JSON
 # with Jansson because distributions ship no static cJSON, and takes only these library parts.
 AGENT_PARTS := $(addprefix common/,base arena buffer clock crypto error log map socket stream task text) \
-	$(addprefix protocol/,frame link)
+	$(addprefix protocol/,errors frame link wire)
 AGENT_LIBS := -ljansson -lmbedcrypto $(CONTEXT_LIB) \
 	$(if $(SANITIZE),-luv,-static $(call package,--static --libs libuv-static))
 
