@@ -1,0 +1,111 @@
+#include "runtime/local/bwrap.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const char *const environment[] = {
+    "PATH=/home/user/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME=/home/user",
+    "USER=user",
+    "LOGNAME=user",
+    "LANG=C.UTF-8",
+    "NPM_CONFIG_PREFIX=/home/user/.local",
+    NULL,
+};
+
+void bwrap_done(struct bwrap *command)
+{
+    for (size_t i = 0; i < command->spawn.fd_count; i++)
+        close_fd(&command->spawn.fds[i]);
+    for (size_t i = 0; i < command->spawn.cgroup_count; i++)
+        close_fd(&command->spawn.cgroup_fds[i]);
+    buffer_clear(&command->words);
+    arena_clear(&command->arena);
+    *command = (struct bwrap){0};
+}
+
+void bwrap_add_words(struct bwrap *command, const char *const *words)
+{
+    for (; *words; words++)
+        buffer_append(&command->words, words, sizeof *words);
+}
+
+const char *bwrap_pass_fd(struct bwrap *command, int fd)
+{
+    struct spawn *spawn = &command->spawn;
+    if (fd < 0 && !command->failure)
+        command->failure = -errno;
+    assert(spawn->fd_count < SPAWN_MOST_FDS);
+    spawn->fds[spawn->fd_count] = fd;
+    return arena_printf(&command->arena, "%zu", spawn->fd_count++);
+}
+
+const char *bwrap_pass_bytes(struct bwrap *command, struct slice bytes)
+{
+    /* Even the smallest pipe holds a page, and the longest filter is shorter. */
+    int ends[2] = {-1, -1};
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0 &&
+        write(ends[1], bytes.data, bytes.size) != (ssize_t)bytes.size)
+        command->failure = -ENOBUFS;
+    close_fd(&ends[1]);
+    return bwrap_pass_fd(command, ends[0]);
+}
+
+static void add_read_only_mounts(struct bwrap *command, const struct host *host, const char *root)
+{
+    struct arena *arena = &command->arena;
+
+    bwrap_add(command, "--ro-bind", arena_printf(arena, "%s/usr", root), "/usr");
+    bwrap_add(command, "--symlink", "usr/bin", "/bin", "--symlink", "usr/sbin", "/sbin");
+    bwrap_add(command, "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64");
+    bwrap_add(command, "--ro-bind", arena_printf(arena, "%s/etc", host->directory), "/etc");
+    for (const char **name = host->borrowed_etc; *name; name++)
+        bwrap_add(command, "--ro-bind-try", arena_printf(arena, "%s/etc/%s", root, *name),
+                  arena_printf(arena, "/etc/%s", *name));
+    bwrap_add(command, "--proc", "/proc", "--dev", "/dev");
+}
+
+void bwrap_begin(struct bwrap *command, const struct host *host, const char *image_root,
+                 int stderr_fd, int status_fd)
+{
+    bwrap_pass_fd(command, open("/dev/null", O_RDONLY | O_CLOEXEC));
+    bwrap_pass_fd(command, open("/dev/null", O_WRONLY | O_CLOEXEC));
+    bwrap_pass_fd(command, stderr_fd);
+
+    bwrap_add(command, host->bwrap_path, "--json-status-fd", bwrap_pass_fd(command, status_fd));
+    /* --unshare-all only tries the user and cgroup namespaces. */
+    bwrap_add(command, "--unshare-all", "--unshare-user", "--unshare-cgroup", "--disable-userns");
+    bwrap_add(command, "--uid", "1001", "--gid", "1001", "--cap-drop", "ALL");
+    bwrap_add(command, "--hostname", "sandbox", "--new-session", "--as-pid-1");
+    bwrap_add(command, "--add-seccomp-fd", bwrap_pass_bytes(command, host->filters.arguments));
+    bwrap_add(command, "--add-seccomp-fd", bwrap_pass_bytes(command, host->filters.calls));
+    add_read_only_mounts(command, host, image_root);
+}
+
+void bwrap_end_options(struct bwrap *command)
+{
+    bwrap_add(command, "--remount-ro", "/dev", "--remount-ro", "/", "--");
+}
+
+int bwrap_run(struct bwrap *command, const struct cgroups *groups, uid_t uid, struct error *err)
+{
+    struct spawn *spawn = &command->spawn;
+    if (command->failure)
+        return error_set(err, command->failure, "open a descriptor for bubblewrap");
+
+    for (int i = 0; i < CGROUP_CONTROLLERS; i++) {
+        const char *door = cgroup_door(&command->arena, groups, i);
+        if (!door)
+            continue;
+        int fd = open(door, O_WRONLY | O_CLOEXEC);
+        if (fd < 0)
+            return error_set(err, -errno, "open %s", door);
+        spawn->cgroup_fds[spawn->cgroup_count++] = fd;
+    }
+
+    buffer_append(&command->words, &(const char *){NULL}, sizeof(char *));
+    spawn->argv = (const char *const *)command->words.data;
+    spawn->environment = environment;
+    spawn->uid = uid;
+    return spawn_detached(spawn, err);
+}

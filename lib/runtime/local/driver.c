@@ -1,0 +1,201 @@
+/* The runtime's calls. The rest of this folder blocks, so each one goes to the thread pool. */
+#include "runtime/local/driver.h"
+
+#include "common/log.h"
+#include "common/task.h"
+#include "protocol/errors.h"
+#include "runtime/local/image.h"
+#include "runtime/local/launch.h"
+#include "runtime/local/police.h"
+#include "runtime/local/probe.h"
+
+static struct host host;
+
+static const struct setting settings[] = {
+    {"LOCAL_RUNTIME_DIR", SETTING_TEXT, &host.directory, NULL,
+     "The directory that holds the sandboxes' files."},
+    {"LOCAL_RUNTIME_SOCKET_DIR", SETTING_TEXT, &host.socket_directory, "",
+     "A private directory for the agents' sockets. By default, LOCAL_RUNTIME_DIR/sockets."},
+    {"LOCAL_IMAGE_DIR", SETTING_TEXT, &host.image_directory, "",
+     "A directory of images: NAME/usr is mounted in place of this machine's /usr."},
+    {"AGENT_PATH", SETTING_TEXT, &host.agent_path, "",
+     "The agent program. By default, emberpod-agent beside this one."},
+    {"SANDBOX_MAX_PROCESSES", SETTING_INT, &host.max_processes, "512",
+     "The most processes and threads in one sandbox.", .min = 16, .max = 1000000},
+    {"LOCAL_RUNTIME_MIN_FREE_DISK", SETTING_BYTES, &host.min_free_bytes, "512Mi",
+     "With less free space than this, the sandbox that uses most is evicted."},
+    {"LOCAL_RUNTIME_FIRST_UID", SETTING_INT, &host.first_uid, "1900000000",
+     "As root: the first of 16384 unused host uids and gids, one for each sandbox.", .min = 1000,
+     .max = INT32_MAX - HOST_UID_COUNT},
+    {0},
+};
+
+/* What one call takes to the thread pool and brings back. */
+struct job {
+    int (*run)(struct job *job);
+    struct error *err;
+    struct arena *arena;
+    const char *id;
+    const struct pod_launch *launch;
+    const char *text;
+    struct pod_report *reports;
+    size_t count;
+    int result;
+};
+
+static void run_job(void *argument)
+{
+    struct job *job = argument;
+    job->result = job->run(job);
+}
+
+static int offload(struct job *job)
+{
+    if (job->id && !pod_id_is_valid(job->id))
+        return error_text(job->err, -EINVAL, "a pod's id is up to %d lower-case letters and digits",
+                          POD_ID_MOST);
+    task_offload(run_job, job);
+    return job->result;
+}
+
+static int run_open(struct job *job)
+{
+    int r = host_open(&host, job->err);
+    return r < 0 ? r : probe_host(&host, job->err);
+}
+
+static int local_open(struct runtime_limits *ret, struct error *err)
+{
+    int r = offload(&(struct job){run_open, err});
+    if (r < 0)
+        return r;
+
+    bool has_cpu = host.cgroups.of[CGROUP_CPU].path;
+    bool has_memory = host.cgroups.of[CGROUP_MEMORY].path;
+    *ret = (struct runtime_limits){
+        .cpu = has_cpu ? ENFORCED_HARD : ENFORCED_NOT_AT_ALL,
+        .memory = has_memory ? ENFORCED_HARD : ENFORCED_SOFT,
+        .processes = ENFORCED_HARD,
+        .disk = ENFORCED_SOFT,
+    };
+    if (!has_cpu || !has_memory)
+        ret->advice =
+            "Hard CPU and memory limits need a cgroup that Emberpod may divide. On cgroup "
+            "v2, start it with `systemd-run --user --scope -p Delegate=yes emberpod up` "
+            "(as root, without --user). On cgroup v1, start it as root.";
+    return 0;
+}
+
+static int local_check(const struct pod_spec *spec, struct error *err)
+{
+    if (!streq(spec->isolation, "container"))
+        return error_api(err, ERROR_FEATURE_DISABLED,
+                         "isolation \"%s\" is not available: the local runtime has only "
+                         "\"container\"",
+                         spec->isolation);
+
+    /* This looks at the disk only for an image other than the host's, and then with one stat. */
+    cleanup_arena struct arena arena = {0};
+    const char *root;
+    return image_find(&arena, host.image_directory, spec->image, &root, err);
+}
+
+static int run_start(struct job *job)
+{
+    return launch_pod(&host, job->launch, job->err);
+}
+
+static int local_start(const struct pod_launch *launch, struct arena *arena,
+                       const char **ret_address, struct error *err)
+{
+    int r = local_check(&launch->spec, err);
+    if (r < 0)
+        return r;
+    r = offload(&(struct job){run_start, err, .id = launch->id, .launch = launch});
+    if (r < 0)
+        return error_wrap(err, r, "start pod %s", launch->id);
+    *ret_address = arena_printf(arena, "unix:%s", pod_socket_path(&host, arena, launch->id));
+    return 0;
+}
+
+/* The caller's other tasks may use its arena meanwhile, so a job fills one of its own. */
+static struct pod_report copy_report(struct arena *arena, const struct pod_report *report)
+{
+    return (struct pod_report){arena_strdup(arena, report->id), report->condition,
+                               arena_strdup(arena, report->detail)};
+}
+
+static int run_inspect(struct job *job)
+{
+    return pod_inspect(&host, job->id, job->arena, job->reports, job->err);
+}
+
+static int local_inspect(const char *id, struct arena *arena, struct pod_report *ret,
+                         struct error *err)
+{
+    cleanup_arena struct arena scratch = {0};
+    struct pod_report report;
+    int r = offload(&(struct job){run_inspect, err, &scratch, id, .reports = &report});
+    if (r == 0)
+        *ret = copy_report(arena, &report);
+    return r;
+}
+
+static int run_list(struct job *job)
+{
+    return pod_list(&host, job->arena, &job->reports, &job->count, job->err);
+}
+
+static int local_list(struct arena *arena, struct pod_report **ret, size_t *ret_count,
+                      struct error *err)
+{
+    cleanup_arena struct arena scratch = {0};
+    struct job job = {run_list, err, &scratch};
+    int r = offload(&job);
+    if (r < 0)
+        return r;
+
+    *ret = arena_alloc(arena, (job.count + 1) * sizeof **ret);
+    for (size_t i = 0; i < job.count; i++)
+        (*ret)[i] = copy_report(arena, &job.reports[i]);
+    *ret_count = job.count;
+    return 0;
+}
+
+static int run_police(struct job *job)
+{
+    return police_pods(&host, job->err);
+}
+
+static int local_police(struct error *err)
+{
+    return offload(&(struct job){run_police, err});
+}
+
+static int run_destroy(struct job *job)
+{
+    return pod_destroy(&host, job->id, job->arena, &job->text, job->err);
+}
+
+static int local_destroy(const char *id, struct error *err)
+{
+    cleanup_arena struct arena scratch = {0};
+    struct job job = {run_destroy, err, &scratch, id};
+    int r = offload(&job);
+    if (job.text && *job.text)
+        log_warn("a pod wrote to standard error", LOG_TEXT("pod_id", id),
+                 LOG_TEXT("stderr", job.text));
+    return r < 0 ? error_wrap(err, r, "destroy pod %s", id) : 0;
+}
+
+const struct runtime local_runtime = {
+    .name = "local",
+    .settings = settings,
+    .open = local_open,
+    .check = local_check,
+    .start = local_start,
+    .inspect = local_inspect,
+    .list = local_list,
+    .police = local_police,
+    .destroy = local_destroy,
+};
