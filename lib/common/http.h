@@ -26,6 +26,11 @@ struct http_message {
     bool is_complete; /* in: the whole body has been read; out: it has been written */
 };
 
+struct http_limits {
+    int64_t head_bytes;
+    int64_t stall_ms; /* how long the peer may send or take nothing in the middle of a body */
+};
+
 struct http_exchange {
     struct arena arena; /* holds the strings here, and whatever else should last as long */
     const char *method;
@@ -37,6 +42,7 @@ struct http_exchange {
     struct http_message out;
 
     const char *route; /* a server's name for the route, in logs and metrics */
+    const struct http_limits *limits;
     const struct http_transport *transport;
 };
 
@@ -69,3 +75,5 @@ int http_send(struct http_exchange *exchange, const char *content_type, struct s
 void http_reply_json(struct http_exchange *exchange, int status, const cJSON *body);
 /* An internal error is logged and shown as a 500 that gives only the request id. */
 void http_reply_error(struct http_exchange *exchange, const struct error *err);
+/* The `error` object of that reply, in the arena. Logs likewise. */
+cJSON *http_describe_error(struct http_exchange *exchange, const struct error *err);

@@ -326,10 +326,15 @@ void task_group_join(struct task_group *group)
     task_group_wait(group, 0, NO_DEADLINE);
 }
 
-void task_group_stop(struct task_group *group)
+void task_group_cancel(struct task_group *group)
 {
     list_for_each(task, &group->tasks, struct task, group_node)
         task_cancel(task);
+}
+
+void task_group_stop(struct task_group *group)
+{
+    task_group_cancel(group);
     task_group_join(group);
 }
 

@@ -65,6 +65,7 @@ struct task *task_group_spawn(struct task_group *group, task_function *function,
 int task_group_wait(struct task_group *group, size_t count, deadline_t deadline);
 /* Suspends until none is left. */
 void task_group_join(struct task_group *group);
+void task_group_cancel(struct task_group *group);
 /* Cancels them all, then joins. */
 void task_group_stop(struct task_group *group);
 

@@ -1,0 +1,20 @@
+/* One allowance of memory per process, for bytes that are held on a peer's behalf. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/buffer.h"
+#include "common/config.h"
+
+/* Until they are loaded, there is no limit. */
+extern const struct setting budget_settings[];
+
+/* A buffer whose bytes count against the allowance until its arena is cleared. */
+struct budgeted_buffer {
+    struct buffer bytes;
+    int64_t charged;
+};
+
+struct budgeted_buffer *budget_new_buffer(struct arena *arena);
+
+/* Call before the buffer grows by `size`. Fails with a 503 for the client. */
+MUST_CHECK int budget_charge(struct budgeted_buffer *buffer, size_t size, struct error *err);

@@ -1,0 +1,165 @@
+#include "common/http.h"
+
+#include <inttypes.h>
+
+#include "common/budget.h"
+#include "common/http_transport.h"
+#include "common/log.h"
+
+/* The slowest that a buffered body may arrive, on average: 8 kB/s. */
+#define LEAST_BYTES_PER_MS 8
+/* So that a large body is not copied whole into the connection's queue. */
+#define LARGEST_WRITE (128 * KiB)
+
+const char *http_header(const struct http_exchange *exchange, const char *name)
+{
+    for (size_t i = 0; i < exchange->in.header_count; i++)
+        if (streq(exchange->in.headers[i].name, name))
+            return exchange->in.headers[i].value;
+    return NULL;
+}
+
+void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
+{
+    assert(exchange->out.header_count < HTTP_MOST_HEADERS);
+    /* A line break would turn the rest of a value into headers of its own. */
+    size_t size = strcspn(value, "\r\n");
+    if (value[size])
+        value = arena_copy(&exchange->arena, (struct slice){value, size});
+    exchange->out.headers[exchange->out.header_count++] = (struct http_header){name, value};
+}
+
+void http_set_target(struct http_exchange *exchange, char *target)
+{
+    char *query = strchr(target, '?');
+    if (query)
+        *query++ = '\0';
+    exchange->path = target;
+    exchange->query = query ?: "";
+}
+
+int http_refuse_large_head(const struct http_exchange *exchange, struct error *err)
+{
+    return error_api(err, ERROR_HEADERS_TOO_LARGE,
+                     "the request's head is over the limit of %" PRId64
+                     " bytes (MAX_HEADER_BYTES) or %d headers",
+                     exchange->limits->head_bytes, HTTP_MOST_HEADERS);
+}
+
+int http_read(struct http_exchange *exchange, deadline_t deadline, struct slice *ret)
+{
+    if (!exchange->in.is_complete)
+        return exchange->transport->read(exchange, deadline, ret);
+    *ret = slice_of("");
+    return 0;
+}
+
+static int refuse_large_body(int64_t limit, struct error *err)
+{
+    int r = error_api(err, ERROR_PAYLOAD_TOO_LARGE,
+                      "the body is over the limit of %" PRId64 " bytes", limit);
+    error_details(err, "{\"limit\":%" PRId64 "}", limit);
+    return r;
+}
+
+int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *ret,
+                  struct error *err)
+{
+    if (exchange->in.length > limit)
+        return refuse_large_body(limit, err);
+
+    struct budgeted_buffer *body = budget_new_buffer(&exchange->arena);
+    deadline_t first_deadline = deadline_in(exchange->limits->stall_ms);
+    while (!exchange->in.is_complete) {
+        struct slice piece;
+        int r = http_read(exchange,
+                          MIN(deadline_in(exchange->limits->stall_ms),
+                              first_deadline + body->charged / LEAST_BYTES_PER_MS),
+                          &piece);
+        if (r == -ETIMEDOUT)
+            return error_api(err, ERROR_REQUEST_TIMEOUT, "the body arrived too slowly");
+        if (r < 0)
+            return error_api(err, ERROR_MALFORMED_REQUEST, "the body %s",
+                             r == -EBADMSG ? "has a broken chunked encoding" : "was cut off");
+        if (body->charged + (int64_t)piece.size > limit)
+            return refuse_large_body(limit, err);
+        if ((r = budget_charge(body, piece.size, err)) < 0)
+            return r;
+        buffer_append(&body->bytes, piece.data, piece.size);
+    }
+    *ret = (struct slice){buffer_text(&body->bytes), body->bytes.size};
+    return 0;
+}
+
+void http_start(struct http_exchange *exchange, int64_t length)
+{
+    assert(!exchange->out.is_started);
+    if (*task_request_id())
+        http_add_header(exchange, "x-request-id", task_request_id());
+    exchange->out.is_started = true;
+    exchange->out.length = length;
+    exchange->transport->start(exchange);
+}
+
+int http_write(struct http_exchange *exchange, struct slice bytes)
+{
+    int r = 0;
+    if (exchange->status && streq(exchange->method, "HEAD"))
+        return 0;
+    for (size_t done = 0; r == 0 && done < bytes.size; done += LARGEST_WRITE) {
+        struct slice piece = {bytes.data + done, MIN(bytes.size - done, LARGEST_WRITE)};
+        r = exchange->transport->write(exchange, piece);
+    }
+    return r;
+}
+
+void http_finish(struct http_exchange *exchange)
+{
+    exchange->out.is_complete = true;
+    exchange->transport->finish(exchange);
+}
+
+int http_send(struct http_exchange *exchange, const char *content_type, struct slice body)
+{
+    if (content_type)
+        http_add_header(exchange, "content-type", content_type);
+    http_start(exchange, (int64_t)body.size);
+    int r = http_write(exchange, body);
+    if (r == 0)
+        http_finish(exchange);
+    return r;
+}
+
+void http_reply_json(struct http_exchange *exchange, int status, const cJSON *body)
+{
+    /* A client that has only closed its own side still reads the reply. */
+    TASK_SHIELD();
+    exchange->status = status;
+    http_send(exchange, "application/json", json_print(&exchange->arena, body));
+}
+
+cJSON *http_describe_error(struct http_exchange *exchange, const struct error *err)
+{
+    if (!err->kind)
+        log_error("request failed", LOG_TEXT("route", exchange->route), LOG_ERROR(err));
+
+    cJSON *error = json_new_object(&exchange->arena);
+    json_add_text(error, "code", (err->kind ?: &ERROR_INTERNAL)->code);
+    json_add_bytes(error, "message",
+                   slice_of(err->kind ? err->message
+                                      : "internal error; the log has the cause under request_id"));
+    json_add_text(error, "request_id", task_request_id());
+    json_add_raw(error, "details",
+                 arena_strdup(&exchange->arena, *err->details ? err->details : "{}"));
+    return error;
+}
+
+void http_reply_error(struct http_exchange *exchange, const struct error *err)
+{
+    cJSON *body = json_new_object(&exchange->arena);
+    json_add_reference(body, "error", http_describe_error(exchange, err));
+    if (err->retry_after_seconds)
+        http_add_header(exchange, "retry-after",
+                        arena_printf(&exchange->arena, "%d", err->retry_after_seconds));
+    http_reply_json(exchange, (err->kind ?: &ERROR_INTERNAL)->status, body);
+}

@@ -1,0 +1,400 @@
+/* HTTP/1.1 for both sides. A head is gathered and checked whole before llhttp sees it. */
+#include <ctype.h>
+#include <llhttp.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/http_server.h"
+#include "common/http_transport.h"
+
+/* An unread body up to this size is skipped, so that the connection can be kept. */
+#define LARGEST_SKIPPED_BODY (64 * KiB)
+
+struct http1_exchange {
+    struct http_exchange base;
+    struct stream *stream;
+    struct http_server *server; /* NULL for a client */
+    void (*release)(void *context, struct stream *stream);
+    void *release_context;
+
+    llhttp_t parser;
+    char *target;
+    char *piece; /* body bytes, gathered in place in the stream's buffer */
+    size_t piece_size;
+    bool has_too_many_headers;
+
+    bool keeps_alive;
+    bool is_chunked;
+    bool owes_continue;
+};
+
+static struct http1_exchange *http1_of(struct http_exchange *exchange)
+{
+    return container_of(exchange, struct http1_exchange, base);
+}
+
+static char *copy_token(llhttp_t *parser, const char *at, size_t size)
+{
+    struct http1_exchange *exchange = parser->data;
+    while (size && (at[size - 1] == ' ' || at[size - 1] == '\t'))
+        size--;
+    return arena_copy(&exchange->base.arena, (struct slice){at, size});
+}
+
+static int on_url(llhttp_t *parser, const char *at, size_t size)
+{
+    ((struct http1_exchange *)parser->data)->target = copy_token(parser, at, size);
+    return 0;
+}
+
+static int on_header_name(llhttp_t *parser, const char *at, size_t size)
+{
+    struct http1_exchange *exchange = parser->data;
+    struct http_message *in = &exchange->base.in;
+    if (in->is_started)
+        return 0; /* a trailer */
+    if (in->header_count == HTTP_MOST_HEADERS) {
+        exchange->has_too_many_headers = true;
+        return -1;
+    }
+    char *name = copy_token(parser, at, size);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    in->headers[in->header_count++] = (struct http_header){name, ""};
+    return 0;
+}
+
+static int on_header_value(llhttp_t *parser, const char *at, size_t size)
+{
+    struct http_message *in = &((struct http1_exchange *)parser->data)->base.in;
+    if (!in->is_started)
+        in->headers[in->header_count - 1].value = copy_token(parser, at, size);
+    return 0;
+}
+
+static int on_head_complete(llhttp_t *parser)
+{
+    struct http1_exchange *exchange = parser->data;
+    exchange->base.in.is_started = true;
+    exchange->base.in.length =
+        parser->flags & F_CONTENT_LENGTH ? (int64_t)MIN(parser->content_length, INT64_MAX) : -1;
+    exchange->keeps_alive = llhttp_should_keep_alive(parser) && parser->http_minor == 1;
+    /* An offer to upgrade, such as curl's h2c, is declined by carrying on. */
+    parser->upgrade = 0;
+    bool has_no_body = !exchange->server && streq(exchange->base.method, "HEAD");
+    return has_no_body;
+}
+
+static int on_body(llhttp_t *parser, const char *at, size_t size)
+{
+    struct http1_exchange *exchange = parser->data;
+    if (exchange->piece)
+        memmove(exchange->piece + exchange->piece_size, at, size);
+    else
+        exchange->piece = (char *)at;
+    exchange->piece_size += size;
+    return 0;
+}
+
+static int on_message_complete(llhttp_t *parser)
+{
+    ((struct http1_exchange *)parser->data)->base.in.is_complete = true;
+    return HPE_PAUSED;
+}
+
+static const llhttp_settings_t callbacks = {
+    .on_url = on_url,
+    .on_header_field = on_header_name,
+    .on_header_value = on_header_value,
+    .on_headers_complete = on_head_complete,
+    .on_body = on_body,
+    .on_message_complete = on_message_complete,
+};
+
+/* What is wrong with the head's byte at `i`, for the faults that some llhttp releases accept. */
+static const char *check_head_byte(const unsigned char *head, size_t i)
+{
+    unsigned char previous = i ? head[i - 1] : '\0';
+    if ((head[i] == '\n') != (previous == '\r'))
+        return "lines must end with CR LF";
+    if (previous == '\n' && (head[i] == ' ' || head[i] == '\t' || head[i] == ':'))
+        return "a header line is folded or has no name";
+    if (head[i] < ' ' && head[i] != '\r' && head[i] != '\n' && head[i] != '\t')
+        return "it holds a control character; is the client using https?";
+    return NULL;
+}
+
+/* Waits until a whole head can be peeked. A fault that the peer should hear of is ERROR_REFUSED. */
+static int gather_head(struct http1_exchange *exchange, deadline_t deadline, size_t *ret_size,
+                       struct error *err)
+{
+    for (size_t i = 0;;) {
+        int r = stream_need(exchange->stream, i + 1, deadline);
+        if (r < 0)
+            return r;
+        struct slice bytes = stream_peek(exchange->stream);
+        for (; i < bytes.size; i++) {
+            if ((int64_t)i == exchange->base.limits->head_bytes)
+                return http_refuse_large_head(&exchange->base, err);
+            const char *fault = check_head_byte((const unsigned char *)bytes.data, i);
+            if (fault)
+                return error_api(err, ERROR_MALFORMED_REQUEST, "not valid HTTP: %s", fault);
+            if (i >= 3 && bytes.data[i] == '\n' && bytes.data[i - 2] == '\n') {
+                *ret_size = i + 1;
+                return 0;
+            }
+        }
+    }
+}
+
+static int read_head(struct http1_exchange *exchange, deadline_t deadline, struct error *err)
+{
+    size_t size = 0;
+    int r = gather_head(exchange, deadline, &size, err);
+    if (r < 0)
+        return r;
+
+    llhttp_t *parser = &exchange->parser;
+    llhttp_init(parser, exchange->server ? HTTP_REQUEST : HTTP_RESPONSE, &callbacks);
+    parser->data = exchange;
+    llhttp_errno_t status = llhttp_execute(parser, stream_peek(exchange->stream).data, size);
+    stream_consume(exchange->stream, size);
+
+    if (exchange->has_too_many_headers)
+        return http_refuse_large_head(&exchange->base, err);
+    if (status != HPE_OK && status != HPE_PAUSED)
+        return error_api(err, ERROR_MALFORMED_REQUEST, "not valid HTTP: %s",
+                         llhttp_get_error_reason(parser));
+    if (!exchange->base.in.is_started || parser->http_major != 1)
+        return error_api(err, ERROR_MALFORMED_REQUEST, "not valid HTTP: expected HTTP/1.1");
+    return 0;
+}
+
+static int await_response(struct http_exchange *base, deadline_t deadline)
+{
+    struct http1_exchange *exchange = http1_of(base);
+    struct error err;
+    do {
+        base->in = (struct http_message){0};
+        int r = read_head(exchange, deadline, &err);
+        if (r < 0)
+            return r == ERROR_REFUSED ? -EBADMSG : r == STREAM_EOF ? -ECONNRESET : r;
+    } while (exchange->parser.status_code < 200);
+    base->status = exchange->parser.status_code;
+    return 0;
+}
+
+static int read_piece(struct http1_exchange *exchange, deadline_t deadline)
+{
+    llhttp_t *parser = &exchange->parser;
+    /* Chunk extensions and trailers carry nothing for us, so they get no more room than a head. */
+    for (int64_t room = exchange->base.limits->head_bytes; room > 0;) {
+        int r = stream_need(exchange->stream, 1, deadline);
+        if (r == STREAM_EOF) {
+            llhttp_finish(parser);
+            return exchange->base.in.is_complete ? 0 : -ECONNRESET;
+        }
+        if (r < 0)
+            return r;
+
+        struct slice bytes = stream_peek(exchange->stream);
+        llhttp_errno_t status = llhttp_execute(parser, bytes.data, bytes.size);
+        if (status == HPE_PAUSED)
+            bytes.size = llhttp_get_error_pos(parser) - bytes.data;
+        else if (status != HPE_OK)
+            break;
+        stream_consume(exchange->stream, bytes.size);
+        if (exchange->piece_size || exchange->base.in.is_complete)
+            return 0;
+        room -= (int64_t)bytes.size;
+    }
+    return -EBADMSG;
+}
+
+static void write_text(struct http1_exchange *exchange, const char *text)
+{
+    stream_write(exchange->stream, text, strlen(text));
+}
+
+static int read_body(struct http_exchange *base, deadline_t deadline, struct slice *ret)
+{
+    struct http1_exchange *exchange = http1_of(base);
+    if (exchange->owes_continue && !base->out.is_started)
+        write_text(exchange, "HTTP/1.1 100 Continue\r\n\r\n");
+    exchange->owes_continue = false;
+
+    exchange->piece = NULL;
+    exchange->piece_size = 0;
+    int r = read_piece(exchange, deadline);
+    if (r == 0)
+        *ret = (struct slice){exchange->piece ?: "", exchange->piece_size};
+    else
+        exchange->keeps_alive = false;
+    return r;
+}
+
+static const char *reason_phrase(int status)
+{
+    switch (status) {
+#define PHRASE_CASE(number, phrase)                                                                \
+    case number:                                                                                   \
+        return phrase
+        PHRASE_CASE(200, "OK");
+        PHRASE_CASE(201, "Created");
+        PHRASE_CASE(400, "Bad Request");
+        PHRASE_CASE(401, "Unauthorized");
+        PHRASE_CASE(403, "Forbidden");
+        PHRASE_CASE(404, "Not Found");
+        PHRASE_CASE(409, "Conflict");
+        PHRASE_CASE(429, "Too Many Requests");
+        PHRASE_CASE(503, "Service Unavailable");
+    default:
+        return status < 400 ? "OK" : status < 500 ? "Client Error" : "Server Error";
+    }
+}
+
+static bool can_skip_body(const struct http1_exchange *exchange)
+{
+    const struct http_message *in = &exchange->base.in;
+    return in->is_complete ||
+           (!exchange->owes_continue && in->length >= 0 && in->length <= LARGEST_SKIPPED_BODY);
+}
+
+static void start(struct http_exchange *base)
+{
+    struct http1_exchange *exchange = http1_of(base);
+    cleanup_buffer struct buffer head = {0};
+
+    if (exchange->server) {
+        exchange->keeps_alive &= !exchange->server->is_draining && can_skip_body(exchange);
+        buffer_printf(&head, "HTTP/1.1 %d %s\r\n", base->status, reason_phrase(base->status));
+        if (!exchange->keeps_alive)
+            buffer_append_text(&head, "connection: close\r\n");
+    } else {
+        buffer_printf(&head, "%s %s%s%s HTTP/1.1\r\nhost: %s\r\n", base->method, base->path,
+                      *base->query ? "?" : "", base->query, base->host);
+    }
+    for (size_t i = 0; i < base->out.header_count; i++) {
+        buffer_append_text(&head, base->out.headers[i].name);
+        buffer_append_text(&head, ": ");
+        buffer_append_text(&head, base->out.headers[i].value);
+        buffer_append_text(&head, "\r\n");
+    }
+    if (base->out.length >= 0) {
+        buffer_append_text(&head, "content-length: ");
+        buffer_append_int(&head, base->out.length);
+        buffer_append_text(&head, "\r\n");
+    } else if (!exchange->server ||
+               (exchange->parser.http_minor == 1 && !streq(base->method, "HEAD"))) {
+        exchange->is_chunked = true;
+        buffer_append_text(&head, "transfer-encoding: chunked\r\n");
+    }
+    buffer_append_text(&head, "\r\n");
+    stream_write(exchange->stream, head.data, head.size);
+}
+
+static int write_body(struct http_exchange *base, struct slice bytes)
+{
+    struct http1_exchange *exchange = http1_of(base);
+    if (exchange->is_chunked) {
+        char size[24];
+        snprintf(size, sizeof size, "%zx\r\n", bytes.size);
+        write_text(exchange, size);
+    }
+    stream_write(exchange->stream, bytes.data, bytes.size);
+    if (exchange->is_chunked)
+        write_text(exchange, "\r\n");
+    return stream_drain(exchange->stream, base->limits->stall_ms);
+}
+
+static void finish(struct http_exchange *base)
+{
+    if (http1_of(base)->is_chunked)
+        write_text(http1_of(base), "0\r\n\r\n");
+}
+
+static bool is_reusable(const struct http1_exchange *exchange)
+{
+    return exchange->keeps_alive && exchange->base.in.is_complete && exchange->base.out.is_complete;
+}
+
+static void close_client(struct http_exchange *base)
+{
+    struct http1_exchange *exchange = http1_of(base);
+    if (is_reusable(exchange))
+        exchange->release(exchange->release_context, exchange->stream);
+    else
+        stream_close(exchange->stream);
+    arena_clear(&base->arena);
+    free(exchange);
+}
+
+static const struct http_transport transport = {
+    await_response, read_body, start, write_body, finish, close_client,
+};
+
+struct http_exchange *http1_open(struct stream *stream, void (*release)(void *, struct stream *),
+                                 void *context)
+{
+    struct http1_exchange *exchange = xzalloc(sizeof *exchange);
+    exchange->base.transport = &transport;
+    exchange->stream = stream;
+    exchange->release = release;
+    exchange->release_context = context;
+    return &exchange->base;
+}
+
+static int read_request(struct http1_exchange *exchange, struct error *err)
+{
+    struct http_exchange *base = &exchange->base;
+    int r = read_head(exchange, http_server_head_deadline(), err);
+    if (r == -ETIMEDOUT)
+        return error_api(err, ERROR_REQUEST_TIMEOUT, "the request's head arrived too slowly");
+    if (r < 0)
+        return r;
+
+    size_t hosts = 0;
+    for (size_t i = 0; i < base->in.header_count; i++)
+        hosts += streq(base->in.headers[i].name, "host");
+    if (hosts > 1 || (hosts == 0 && exchange->parser.http_minor == 1))
+        return error_api(err, ERROR_MALFORMED_REQUEST, "not valid HTTP: send one Host header");
+
+    base->method = llhttp_method_name(exchange->parser.method);
+    base->host = http_header(base, "host") ?: "";
+    char *target = exchange->target;
+    char *authority = *target == '/' ? NULL : strstr(target, "://");
+    if (authority) {
+        target = strchrnul(authority + 3, '/');
+        base->host =
+            arena_copy(&base->arena, (struct slice){authority + 3, target - authority - 3});
+    }
+    http_set_target(base, target);
+    exchange->owes_continue = strcasecmp(http_header(base, "expect") ?: "", "100-continue") == 0;
+    return 0;
+}
+
+bool http1_serve(struct http_server *server, struct stream *stream)
+{
+    struct http1_exchange exchange = {
+        .base = {.method = "", .path = "", .limits = &http_server_limits, .transport = &transport},
+        .stream = stream,
+        .server = server,
+    };
+    struct error err;
+    int r = read_request(&exchange, &err);
+    if (r == 0) {
+        stream_cancel_on_end(stream, task_current());
+        http_server_dispatch(server, &exchange.base, NULL);
+        stream_cancel_on_end(stream, NULL);
+    } else if (r == ERROR_REFUSED) {
+        exchange.keeps_alive = false;
+        http_server_dispatch(server, &exchange.base, &err);
+    }
+
+    struct slice skipped;
+    deadline_t deadline = deadline_in(http_server_limits.stall_ms);
+    while (r == 0 && exchange.keeps_alive && !exchange.base.in.is_complete)
+        r = read_body(&exchange.base, deadline, &skipped);
+    arena_clear(&exchange.base.arena);
+    return r == 0 && is_reusable(&exchange);
+}

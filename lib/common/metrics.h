@@ -1,0 +1,35 @@
+/* Prometheus metrics. Each is a static variable of the module that counts it. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/map.h"
+
+#define METRIC_MOST_LABELS 3
+
+enum metric_type {
+    METRIC_COUNTER,
+    METRIC_GAUGE,
+    METRIC_HISTOGRAM, /* of seconds */
+};
+
+struct metric {
+    const char *name;
+    enum metric_type type;
+    const char *help;
+    const char *labels[METRIC_MOST_LABELS];
+
+    struct list_node node;
+    struct map series;
+};
+
+/*
+ * Adds to a counter, sets a gauge, or observes in a histogram. One value follows for each label.
+ * Values come from a small set: never from a user.
+ */
+#define metric_record(metric, amount, ...)                                                         \
+    metric_record_values(metric, amount,                                                           \
+                         (const char *const[METRIC_MOST_LABELS + 1]){NULL, __VA_ARGS__} + 1)
+void metric_record_values(struct metric *metric, double amount, const char *const *values);
+
+/* Everything recorded so far, in the text exposition format. */
+void metrics_render(struct buffer *out);
