@@ -1,0 +1,35 @@
+/* A command is a file under commands/ and a row of the table in main.c. */
+#pragma once
+
+#include "options.h"
+
+struct invocation {
+    struct arena arena; /* lasts until the command returns */
+    struct words operands;
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *operands; /* as the usage line shows them; NULL if it takes none */
+    const struct option *options;
+    const char *examples;
+    /* For a command that passes on another's status: the one that marks a failure of its own. */
+    int failure_status;
+
+    /* Optional. Runs before the event loop exists, so it may fork and close descriptors. */
+    int (*prepare)(struct error *err);
+    /* Runs in a task. Gives the exit status, or -errno to have `err` printed. */
+    int (*run)(struct invocation *invocation, struct error *err);
+};
+
+#define DIR_OPTION(variable)                                                                       \
+    {                                                                                              \
+        "--dir", "D", OPTION_TEXT, (variable), "The local stack's state directory"                 \
+    }
+
+extern const struct command command_down;
+extern const struct command command_env;
+extern const struct command command_run;
+extern const struct command command_status;
+extern const struct command command_up;
