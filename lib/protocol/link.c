@@ -62,7 +62,6 @@ static void link_release(struct link *link)
     if (--link->references > 0)
         return;
     stream_close(link->wire.stream);
-    explicit_bzero(&link->wire, sizeof link->wire);
     free(link);
 }
 

@@ -1,0 +1,13 @@
+/* Disk I/O on the thread pool. Every call suspends, and gives -errno on failure. */
+#pragma once
+
+#include "common/base.h"
+
+/* Gives the descriptor of a new file that has no name. */
+MUST_CHECK int disk_open_scratch(void);
+/* Gives how many bytes it read: fewer than `size` only at the end of the file. */
+MUST_CHECK ssize_t disk_read(int fd, void *out, size_t size, int64_t position);
+/* Writes all of `bytes`. */
+MUST_CHECK int disk_write(int fd, struct slice bytes, int64_t position);
+/* Frees a large nameless file without holding up the loop. This one does not suspend. */
+void disk_close_later(int fd);

@@ -1,0 +1,50 @@
+#include "options.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "common/text.h"
+
+struct options options = {-1, -1, -1, -1, -1};
+
+static const struct known_option {
+    const char *name;
+    int64_t *value;
+    bool is_descriptor;
+    bool is_required;
+} known_options[] = {
+    {"--listen-fd", &options.listen_fd, .is_descriptor = true, .is_required = true},
+    {"--key-fd", &options.key_fd, .is_descriptor = true, .is_required = true},
+    {"--oom-fd", &options.oom_fd, .is_descriptor = true},
+    {"--max-processes", &options.max_processes},
+    {"--max-file-bytes", &options.max_file_bytes},
+};
+
+static int parse_option(const char *name, const char *text, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(known_options); i++) {
+        const struct known_option *option = &known_options[i];
+        if (!streq(name, option->name))
+            continue;
+        if (!text || !text_to_int(text, option->value) || *option->value < 0)
+            return error_text(err, -EINVAL, "%s needs a whole number, 0 or more", name);
+        if (option->is_descriptor &&
+            (*option->value > INT_MAX || fcntl((int)*option->value, F_GETFD) < 0))
+            return error_text(err, -EBADF, "%s %s is not an open descriptor", name, text);
+        return 0;
+    }
+    return error_text(err, -EINVAL, "unknown option %s", name);
+}
+
+int options_parse(int argc, char **argv, struct error *err)
+{
+    for (int i = 1; i < argc; i += 2) {
+        int r = parse_option(argv[i], argv[i + 1], err);
+        if (r < 0)
+            return r;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(known_options); i++)
+        if (known_options[i].is_required && *known_options[i].value < 0)
+            return error_text(err, -EINVAL, "%s is required", known_options[i].name);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* How the agent was started. */
+#pragma once
+
+#include "common/error.h"
+
+struct options {
+    int64_t listen_fd;
+    int64_t key_fd;
+    /* These are -1 when not given. */
+    int64_t oom_fd;
+    int64_t max_processes;
+    int64_t max_file_bytes;
+};
+
+extern struct options options;
+
+MUST_CHECK int options_parse(int argc, char **argv, struct error *err);

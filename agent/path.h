@@ -1,0 +1,23 @@
+/*
+ * Resolves paths as the kernel would, but never through procfs. The kernel lets a process into its
+ * own /proc/self even when it is non-dumpable, and the pod's key is in the agent's memory.
+ */
+#pragma once
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "common/base.h"
+
+/* Where a path leads once every symbolic link is followed. Use the name only with O_NOFOLLOW. */
+struct place {
+    int directory_fd; /* the caller closes it */
+    char name[NAME_MAX + 1];
+    bool exists;
+    struct stat status; /* if it exists */
+};
+
+#define PATH_IN_PROCFS (-EXDEV)
+
+/* Blocks, so it is for the thread pool. `path` is absolute. Its last part need not exist. */
+MUST_CHECK int path_resolve(const char *path, bool makes_parents, struct place *ret);

@@ -1,0 +1,11 @@
+/* Kills processes by their ancestry, which neither a new session nor a double fork hides. */
+#pragma once
+
+#include "common/clock.h"
+
+/* Sends SIGKILL once to `root`, to all that is now beneath it and to the groups that they lead. */
+void process_tree_kill(pid_t root);
+
+/* Kills all that is beneath a subreaper, and suspends until it has reaped them. Not cancellable.
+ * Fails with -ETIMEDOUT. */
+MUST_CHECK int process_tree_kill_descendants(pid_t subreaper, deadline_t deadline);

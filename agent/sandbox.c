@@ -1,0 +1,131 @@
+#include "sandbox.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "environment.h"
+#include "process.h"
+#include "process_tree.h"
+#include "protocol/errors.h"
+#include "supervisor.h"
+
+#define UNBIND_MS 10000
+
+static struct {
+    char *id; /* NULL while unbound */
+    uint32_t epoch;
+    int64_t lowest_unused_epoch;
+    bool has_residue; /* work has run, and no unbind has yet cleared up after it */
+
+    struct list work;
+    struct waiters work_ended;
+    deadline_t last_active;
+} sandbox;
+
+static bool is_serving(struct sandbox_name name)
+{
+    return sandbox.id && streq(sandbox.id, name.id) && sandbox.epoch == name.epoch;
+}
+
+static int refuse(struct sandbox_name name, struct error *err)
+{
+    return error_api(err, ERROR_NOT_BOUND, "this agent does not serve sandbox %.64s at epoch %u",
+                     name.id, name.epoch);
+}
+
+int sandbox_bind(struct sandbox_name name, json_t *variables, struct output_limits limits,
+                 struct error *err)
+{
+    if (is_serving(name))
+        return 0;
+    if (sandbox.id || sandbox.has_residue || name.epoch < sandbox.lowest_unused_epoch)
+        return refuse(name, err);
+
+    sandbox.id = xstrdup(name.id);
+    sandbox.epoch = name.epoch;
+    sandbox.last_active = deadline_in(0);
+    environment_set_sandbox(variables);
+    output_set_limits(limits);
+    supervisor_keep_spare(true);
+    return 0;
+}
+
+static int clear_residue(struct error *err)
+{
+    deadline_t deadline = deadline_in(UNBIND_MS);
+    list_for_each(work, &sandbox.work, struct sandbox_work, node)
+        task_cancel(work->task);
+    process_cancel_all();
+    supervisor_keep_spare(false);
+
+    /* No fork can outrun this, but only for PID 1 does it mean the sandbox and nothing else. */
+    if (getpid() == 1)
+        kill(-1, SIGKILL);
+    int r = process_tree_kill_descendants(getpid(), deadline);
+    while (r == 0 && sandbox.work.count > 0)
+        r = task_wait(&sandbox.work_ended, deadline);
+    if (r == 0)
+        r = process_forget_all(deadline);
+    if (r < 0)
+        return error_api(err, ERROR_UNAVAILABLE, "the sandbox's processes did not end within %d s",
+                         UNBIND_MS / 1000);
+    sandbox.has_residue = false;
+    return 0;
+}
+
+int sandbox_unbind(struct sandbox_name name, struct error *err)
+{
+    /* One at a time: a second would go on killing after the first had let the next sandbox in. */
+    static bool is_clearing;
+    static struct waiters cleared;
+
+    TASK_SHIELD();
+    while (is_clearing)
+        task_wait(&cleared, NO_DEADLINE);
+    if (sandbox.id && !is_serving(name))
+        return refuse(name, err);
+
+    free(take_pointer(&sandbox.id));
+    environment_set_sandbox(NULL);
+    if (!sandbox.has_residue)
+        return 0;
+
+    is_clearing = true;
+    int r = clear_residue(err);
+    is_clearing = false;
+    task_wake_all(&cleared);
+    return r;
+}
+
+bool sandbox_is_bound(void)
+{
+    return sandbox.id;
+}
+
+int64_t sandbox_idle_ms(void)
+{
+    if (!sandbox.id || sandbox.work.count > 0)
+        return 0;
+    return MAX(deadline_in(0) - MAX(sandbox.last_active, process_last_running()), 0);
+}
+
+int sandbox_begin_work(struct sandbox_name name, struct sandbox_work *work, struct error *err)
+{
+    if (!is_serving(name))
+        return refuse(name, err);
+    sandbox.has_residue = true;
+    sandbox.lowest_unused_epoch = (int64_t)name.epoch + 1;
+    *work = (struct sandbox_work){.task = task_current()};
+    list_append(&sandbox.work, &work->node);
+    return 0;
+}
+
+int sandbox_end_work(struct sandbox_work *work, int result, struct error *err)
+{
+    list_remove(&work->node);
+    task_wake_all(&sandbox.work_ended);
+    sandbox.last_active = deadline_in(0);
+    if (result < 0 && !sandbox.id)
+        return error_api(err, ERROR_NOT_BOUND, "the sandbox was unbound during the call");
+    return result;
+}

@@ -1,0 +1,32 @@
+/* The one sandbox that the agent serves, if any, and the work in flight for it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/error.h"
+#include "output.h"
+
+struct sandbox_name {
+    const char *id;
+    uint32_t epoch;
+};
+
+/* Keeps a reference to `variables`, which may be NULL. Fails with NOT_BOUND. */
+MUST_CHECK int sandbox_bind(struct sandbox_name name, json_t *variables,
+                            struct output_limits limits, struct error *err);
+/* Suspends until all work has ended and every process is dead. Not cancellable. */
+MUST_CHECK int sandbox_unbind(struct sandbox_name name, struct error *err);
+
+bool sandbox_is_bound(void);
+int64_t sandbox_idle_ms(void);
+
+struct sandbox_work {
+    struct list_node node;
+    struct task *task;
+};
+
+/* Until the end of the work, an unbind cancels the current task and waits for it. */
+MUST_CHECK int sandbox_begin_work(struct sandbox_name name, struct sandbox_work *work,
+                                  struct error *err);
+/* Gives the work's `result` back, or NOT_BOUND if an unbind made it fail. */
+MUST_CHECK int sandbox_end_work(struct sandbox_work *work, int result, struct error *err);
