@@ -18,6 +18,7 @@
 struct round {
     const struct host *host;
     bool scans_disk;
+    int64_t scan_us;
     const char *largest_id;
     int64_t largest_bytes;
 };
@@ -47,9 +48,11 @@ static void add_deleted_files(struct pod *pod, struct usage *usage)
 static int police_disk(struct round *round, struct pod *pod, int64_t limit, struct error *err)
 {
     CLEANUP(usage_done) struct usage usage = {0};
+    int64_t began = clock_monotonic_us();
     /* A scan that was cut short still gives a lower bound. */
     tree_measure(pod->fd, "files", limit, &usage);
     add_deleted_files(pod, &usage);
+    round->scan_us += clock_monotonic_us() - began;
 
     if (usage.bytes > limit) {
         char size[QUANTITY_TEXT_SIZE];
@@ -106,12 +109,11 @@ int police_pods(const struct host *host, struct error *err)
         return r;
 
     struct round round = {host, deadline_passed(next_scan) || is_below_floor(host)};
-    deadline_t began = deadline_in(0);
     for (size_t i = 0; i < count; i++)
         if (pods[i].condition == POD_ALIVE)
             r = police_pod(&round, pods[i].id, err) ?: r;
     if (round.scans_disk)
-        next_scan = deadline_in(MIN((deadline_in(0) - began) * REST_FACTOR, MOST_REST_MS));
+        next_scan = deadline_in(MIN(round.scan_us * REST_FACTOR / 1000, MOST_REST_MS));
 
     if (round.largest_bytes >= LEAST_BYTES_TO_BLAME && is_below_floor(host))
         r = evict_largest(&round, err) ?: r;

@@ -51,7 +51,8 @@ static const char *choose_fix(struct arena *arena, const struct probe_facts *fac
         return sysctl_fix(arena, "user.max_user_namespaces=65536");
     if (facts->clone_is_off)
         return sysctl_fix(arena, "kernel.unprivileged_userns_clone=1");
-    if (facts->in_container)
+    /* A container's filter answers EPERM. ENOSPC is a count that has been reached. */
+    if (facts->in_container && !strstr(output, "ENOSPC"))
         return "This container forbids user namespaces or hides parts of /proc. Start it with: "
                "docker run --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
                "--security-opt systempaths=unconfined (or --privileged, which adds cgroup limits). "
