@@ -11,14 +11,14 @@
 
 static const struct handler {
     enum message_type type;
-    int (*run)(struct call *call, struct error *err);
     bool is_work; /* needs the sandbox bound, counts as its activity and ends with it */
+    int (*run)(struct call *call, struct error *err);
 } handlers[] = {
-    {MESSAGE_HEARTBEAT, call_heartbeat},
-    {MESSAGE_BIND, call_bind},
-    {MESSAGE_UNBIND, call_unbind},
-    {MESSAGE_EXEC, call_exec, .is_work = true},
-    {MESSAGE_FILE, call_file, .is_work = true},
+    {MESSAGE_HEARTBEAT, .run = call_heartbeat},
+    {MESSAGE_BIND, .run = call_bind},
+    {MESSAGE_UNBIND, .run = call_unbind},
+    {MESSAGE_EXEC, .run = call_exec, .is_work = true},
+    {MESSAGE_FILE, .run = call_file, .is_work = true},
 };
 
 struct handshake {

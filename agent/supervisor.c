@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -10,11 +9,12 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "common/socket.h"
+#include "common/task.h"
 #include "options.h"
 #include "process_tree.h"
 #include "protocol/errors.h"
 #include "reaper.h"
+#include "watch.h"
 
 /* A quick command gives its supervisor back before a replacement would be started. */
 #define SPARE_DELAY_MS 10
@@ -29,7 +29,7 @@
 struct supervisor {
     struct list_node node;
     pid_t pid; /* 0 once reaped */
-    int socket;
+    struct watch *socket;
     deadline_t idle_since;
 
     struct job {
@@ -78,8 +78,11 @@ static int add_idle(void)
         become_supervisor(theirs);
 
     struct supervisor *supervisor = xmalloc(sizeof *supervisor);
-    *supervisor =
-        (struct supervisor){.pid = pid, .socket = take_fd(&ours), .idle_since = deadline_in(0)};
+    *supervisor = (struct supervisor){
+        .pid = pid,
+        .socket = watch_open(take_fd(&ours)),
+        .idle_since = deadline_in(0),
+    };
     list_append(&pool.idle, &supervisor->node);
     return 0;
 }
@@ -88,7 +91,7 @@ static int add_idle(void)
 static void dismiss(struct supervisor *supervisor)
 {
     list_remove(&supervisor->node);
-    close(supervisor->socket);
+    watch_close(supervisor->socket);
     free(supervisor);
 }
 
@@ -202,16 +205,16 @@ static int send_order(struct supervisor *supervisor, const struct order *order)
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(rights), order, sizeof *order);
-    return sendmsg(supervisor->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+    return sendmsg(watch_fd(supervisor->socket), &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
 /* Fails with -EPIPE if the supervisor has died. */
 static int receive_report(struct supervisor *supervisor, deadline_t deadline, struct report *ret)
 {
     ssize_t size;
-    while ((size = recv(supervisor->socket, ret, sizeof *ret, MSG_DONTWAIT)) < 0 &&
+    while ((size = recv(watch_fd(supervisor->socket), ret, sizeof *ret, 0)) < 0 &&
            errno == EAGAIN) {
-        int r = socket_wait(supervisor->socket, POLLIN, deadline);
+        int r = watch_wait(supervisor->socket, deadline);
         if (r < 0)
             return r;
     }
@@ -257,7 +260,7 @@ static int start_under(struct supervisor *supervisor, const struct order *order,
                        struct error *err)
 {
     supervisor->job = (struct job){.command_fd = order->command_fd};
-    struct report report;
+    struct report report = {0};
     int r =
         send_order(supervisor, order) ?: receive_report(supervisor, deadline_in(START_MS), &report);
     if (r < 0) {
