@@ -1,0 +1,594 @@
+"""The agent's calls, made straight over its socket."""
+
+import contextlib
+import hashlib
+import os
+import signal
+import struct
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from agent_client import LARGEST_RAW, Agent, Refused, Type, agent_program
+
+KIB, MIB = 1 << 10, 1 << 20
+
+
+@pytest.fixture
+def new_agent():
+    with contextlib.ExitStack() as agents:
+        yield lambda *options, **settings: agents.enter_context(
+            contextlib.closing(Agent(*options, **settings))
+        )
+
+
+@pytest.fixture
+def agent(new_agent):
+    return new_agent()
+
+
+@pytest.fixture
+def box(agent):
+    return agent.link().bind()
+
+
+@contextlib.contextmanager
+def refused(code, *words):
+    with pytest.raises(Refused) as caught:
+        yield
+    assert caught.value.code == code, caught.value
+    assert all(word in caught.value.message for word in words), caught.value
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def count_processes(box, name):
+    return box.run("cat /proc/[0-9]*/comm").stdout.decode().split().count(name)
+
+
+def descendants(pid):
+    found = []
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/children") as children:
+                found += children.read().split()
+    return found + [below for child in found for below in descendants(child)]
+
+
+def numbers(count):
+    return "".join(f"{n}\n" for n in range(1, count + 1)).encode()
+
+
+def after(flag):
+    return f"until [ -e {flag} ]; do sleep 0.02; done"
+
+
+def assert_hangs_up(wire):
+    with pytest.raises(ConnectionError):
+        while True:
+            wire.receive()
+
+
+class TestStart:
+    @pytest.mark.parametrize(
+        ("arguments", "message"),
+        [
+            ([], "--listen-fd is required"),
+            (["--listen-fd", "99"], "99 is not an open descriptor"),
+            (["--max-processes", "many"], "--max-processes needs a whole number"),
+            (["--port", "1"], "unknown option --port"),
+            (["--listen-fd", "1", "--key-fd", "0"], "--key-fd gave 5 bytes"),
+        ],
+    )
+    def test_bad_options_are_named(self, arguments, message):
+        ended = subprocess.run([agent_program(), *arguments], input=b"short", capture_output=True)
+        assert ended.returncode == 2
+        assert message in ended.stderr.decode()
+
+    def test_only_a_sigterm_from_outside_ends_it(self, agent, box):
+        box.output("kill -TERM 1; kill -INT 1; kill -KILL 1; kill -STOP 1")
+        assert box.output("echo alive") == "alive"
+        signal.pidfd_send_signal(agent.pidfd, signal.SIGTERM)
+        assert agent.process.wait(30) == 0
+
+
+class TestLink:
+    def test_works_over_tcp(self, new_agent):
+        box = new_agent(tcp=True).link().bind()
+        data = os.urandom(2 * MIB)
+        assert box.run(["cat"], stdin=data).stdout == data
+
+    def test_a_wrong_key_gets_no_answer(self, agent):
+        with pytest.raises(ConnectionError):
+            agent.wire(key=bytes(32))
+
+    def test_versions_must_overlap(self, agent):
+        wire = agent.wire(versions=(1, 9))
+        wire.send(Type.HEARTBEAT, 1, 0)
+        assert wire.receive()[1].type == Type.HEARTBEAT_REPLY
+        with pytest.raises(ConnectionError):
+            agent.wire(versions=(7, 9)).receive()
+
+    def test_a_repeated_frame_ends_the_link(self, agent):
+        wire = agent.wire()
+        wire.socket.sendall(wire.seal(Type.HEARTBEAT, 1, 0) * 2)
+        assert_hangs_up(wire)
+
+    def test_changed_raw_bytes_end_a_tcp_link(self, new_agent):
+        wire = new_agent(tcp=True).wire()
+        wire.socket.sendall(wire.seal(Type.HEARTBEAT, 1, 0, raw=b"sent").replace(b"sent", b"seen"))
+        assert_hangs_up(wire)
+
+    def test_an_oversized_frame_ends_the_link_at_its_head(self, agent):
+        wire = agent.wire()
+        wire.socket.sendall(struct.pack("<BBIIII", 1, Type.DATA, 13 + LARGEST_RAW, 1, 1, 0))
+        assert_hangs_up(wire)
+
+    def test_silent_connections_are_dropped_and_lock_nobody_out(self, agent):
+        silent = [agent.dial() for _ in range(100)]
+        assert agent.link().heartbeat()["bound"] is False
+        assert all(connection.recv(1) == b"" for connection in silent)
+
+    @pytest.mark.parametrize(
+        ("kind", "text", "word"),
+        [
+            (Type.EXEC, b"{broken", "JSON"),
+            (Type.EXEC, b"[]", "JSON"),
+            (Type.EXEC, b"{}", "sandbox_id"),
+            (Type.FILE, b'{"sandbox_id":"box","op":"fold","path":"a"}', "fold"),
+            (99, b"{}", "99"),
+        ],
+    )
+    def test_a_bad_request_ends_only_its_call(self, box, kind, text, word):
+        with refused("VALIDATION_ERROR", word):
+            box.open(kind, text=text).receive()
+        assert box.output("echo ok", a_later_field=1) == "ok"
+
+
+class TestBinding:
+    def test_serves_one_sandbox_and_epoch(self, agent):
+        link = agent.link()
+        with refused("NOT_BOUND"):
+            link.run("true")
+        link.bind().bind()
+        assert link.heartbeat()["bound"] is True
+        for other in [{"sandbox_id": "other"}, {"epoch": 2}]:
+            for call in [link.bind, link.unbind, lambda **fields: link.run("true", **fields)]:
+                with refused("NOT_BOUND"):
+                    call(**other)
+
+    def test_an_unused_pod_can_be_claimed_again(self, box):
+        box.unbind()
+        box.unbind()
+        box.bind(sandbox_id="other")
+        assert box.output("echo ok", sandbox_id="other") == "ok"
+
+    def test_a_used_pod_needs_a_higher_epoch_and_keeps_nothing(self, agent):
+        box = agent.link().bind(env={"SECRET": "first"})
+        box.run("true", process_id="old")
+        box.unbind()
+        for sandbox_id in ["box", "other"]:
+            with refused("NOT_BOUND"):
+                box.bind(sandbox_id=sandbox_id)
+        box.bind(epoch=2)
+        assert box.output("echo ${SECRET-unset}", epoch=2) == "unset"
+        with refused("PROCESS_NOT_FOUND"):
+            box.run(process_id="old", epoch=2)
+
+    def test_unbind_ends_every_process_and_call(self, agent, box):
+        box.output("setsid sleep 300 &")
+        running = box.start("sleep 300 & echo up; wait")
+        running.expect(Type.DATA)
+        upload = box.open(Type.FILE, op="write", path="half", size=10)
+        waiting = box.start("cat", stdin=True)
+        box.unbind()
+        assert descendants(agent.pid) == []
+        for call in [running, upload, waiting]:
+            with refused("NOT_BOUND"):
+                call.receive()
+        assert box.bind(epoch=2).output("ls -A", epoch=2) == ""
+
+    def test_is_idle_only_while_nothing_runs(self, box):
+        call = box.start(after("go"), announce=True)
+        call.expect(Type.HEARTBEAT)
+        call.close()
+        time.sleep(0.1)
+        assert box.heartbeat()["idle_ms"] == 0
+        box.write("go", b"")
+        eventually(lambda: box.heartbeat()["idle_ms"] >= 100)
+
+
+class TestCommands:
+    def test_output_is_exact_and_streams_are_apart(self, box):
+        box.write("bytes", bytes(range(256)))
+        result = box.run("cat bytes; echo trouble >&2; exit 3")
+        assert (result.exit_code, result.outcome) == (3, "exited")
+        assert (result.stdout, result.stderr) == (bytes(range(256)), b"trouble\n")
+        assert (result.stdout_bytes, result.stderr_bytes) == (256, 8)
+
+    def test_an_argv_meets_no_shell(self, box):
+        assert box.output(["printf", "%s|", "$HOME", "a b", "", "é;"]) == "$HOME|a b||é;|"
+
+    def test_shell_text_is_passed_whole(self, box):
+        box.output("cat > note <<'END'\n$kept `as is`\nEND")
+        assert box.read("note") == b"$kept `as is`\n"
+        assert box.run("echo 'unclosed").exit_code == 2
+        assert box.run("--version").exit_code == 127
+
+    def test_an_image_without_bash_uses_sh(self, new_agent):
+        hide = ["--ro-bind", "/dev/null"]
+        box = new_agent(mounts=[*hide, "/bin/bash", *hide, "/usr/bin/bash"]).link().bind()
+        assert box.output("echo $0") == "sh"
+
+    @pytest.mark.parametrize(
+        ("program", "code", "reason"),
+        [
+            ("missing", 127, "command not found"),
+            ("./missing", 127, "No such file"),
+            ("./plain", 126, "Permission denied"),
+            ("plain", 126, "Permission denied"),
+            ("/tmp", 126, "Permission denied"),
+        ],
+    )
+    def test_a_program_that_cannot_run_fails_as_in_a_shell(self, box, program, code, reason):
+        box.output("touch plain; mkdir -m 0 locked")
+        result = box.run([program], env={"PATH": "/workspace/locked:/workspace"})
+        assert (result.exit_code, result.outcome) == (code, "exited")
+        assert result.stderr.decode().startswith(f"{program}: {reason}")
+
+    def test_programs_are_found_in_the_commands_own_path(self, box):
+        box.output("mkdir bin; echo 'echo mine' > bin/tool; chmod +x bin/tool")
+        assert box.output(["tool"], env={"PATH": "/nowhere:bin"}) == "mine"
+        assert box.output("echo shell", env={"PATH": ""}) == "shell"
+
+    def test_working_directory(self, box):
+        box.output("mkdir sub; touch file")
+        assert [box.output("pwd", cwd=cwd) for cwd in [None, "", "sub/", "/tmp"]] == [
+            "/workspace",
+            "/workspace",
+            "/workspace/sub",
+            "/tmp",
+        ]
+        with refused("NOT_A_DIRECTORY", "/workspace/file"):
+            box.run("pwd", cwd="file")
+        with refused("FILE_NOT_FOUND", "/workspace/gone"):
+            box.run("pwd", cwd="gone", process_id="again", announce=True)
+        assert box.output("echo ran", process_id="again") == "ran"
+
+    def test_environment_is_call_then_sandbox_then_image(self, new_agent):
+        agent = new_agent(env={"A": "image", "B": "image", "C": "image"})
+        box = agent.link().bind(env={"A": "sandbox", "B": "sandbox"})
+        listed = box.output(["env", "-0"], env={"A": "'$(call)'\n=x"}).strip("\0").split("\0")
+        assert sorted(listed) == [
+            "A='$(call)'\n=x",
+            "B=sandbox",
+            "C=image",
+            "PATH=/usr/local/bin:/usr/bin:/bin",
+        ]
+
+    @pytest.mark.parametrize(
+        ("fields", "word"),
+        [
+            ({"command": []}, "command"),
+            ({"command": ["echo", 1]}, "command"),
+            ({"command": "echo " + "x" * 200 * KIB}, "too long"),
+            ({"command": "true", "env": {"A=B": "c"}}, "A=B"),
+            ({"command": "true", "env": {"A": 1}}, "env.A"),
+            ({"command": "true", "timeout_ms": -1}, "timeout_ms"),
+        ],
+    )
+    def test_bad_fields_are_named(self, box, fields, word):
+        with refused("VALIDATION_ERROR", word):
+            box.run(**fields)
+
+    def test_stdin(self, box):
+        data = os.urandom(3 * MIB)
+        assert box.run(["cat"]).stdout == b""
+        assert box.run(["cat"], stdin=b"").stdout == b""
+        assert box.run(["cat"], stdin=data).stdout == data
+        assert box.output("echo unread", stdin=data) == "unread"
+
+    def test_commands_start_clean(self, box):
+        status = box.output(["cat", "/proc/self/status"])
+        fields = dict(line.split(":\t", 1) for line in status.splitlines() if ":\t" in line)
+        assert int(fields["SigBlk"], 16) == int(fields["SigIgn"], 16) == 0
+        assert fields["Umask"] == "0022"
+        assert fields["NSsid"] == fields["Pid"]
+        assert box.output("ls /proc/$$/fd; true").split() == ["0", "1", "2"]
+        assert box.output("cat /proc/self/oom_score_adj") == "1000"
+
+    def test_the_agent_and_supervisor_are_closed_to_commands(self, box):
+        for path in ["/proc/1/environ", "/proc/1/maps", "/proc/$PPID/environ"]:
+            assert b"Permission denied" in box.run(f"cat {path}").stderr
+
+    def test_limits(self, new_agent):
+        box = new_agent("--max-processes", 24, "--max-file-bytes", MIB).link().bind()
+        assert box.output("ulimit -Hu; ulimit -Hf").split() == ["24", "1024"]
+        with refused("FILE_TOO_LARGE", "/workspace/big"):
+            box.write("big", bytes(MIB + 1))
+        with refused("PROCESS_LIMIT_EXCEEDED"):
+            for _ in range(24):
+                box.start(["sleep", "300"], announce=True).expect(Type.HEARTBEAT)
+        box.write("still", b"works")
+        box.unbind()
+
+    def test_heartbeats_fill_silence(self, box):
+        call = box.start(after("go"), heartbeat_ms=20)
+        for _ in range(3):
+            call.expect(Type.HEARTBEAT)
+        box.write("go", b"")
+        assert call.result().exit_code == 0
+
+    def test_many_at_once(self, box):
+        calls = [box.start(f"echo {n}; exit {n}") for n in range(60)]
+        results = [call.result() for call in calls]
+        assert [(int(r.stdout), r.exit_code) for r in results] == [(n, n) for n in range(60)]
+
+
+class TestEndings:
+    def test_a_signal(self, box):
+        result = box.run("kill -SEGV $$")
+        assert (result.exit_code, result.outcome) == (139, "signaled")
+
+    def test_out_of_memory_needs_a_kill_and_a_rise_in_the_counter(self, agent, box):
+        calls = [
+            box.start(f"{after('go')}; {ending}", announce=True)
+            for ending in ["kill -9 $$", "exit 137", "exit 0"]
+        ]
+        for call in calls:
+            call.expect(Type.HEARTBEAT)
+        agent.oom_file.write_text("oom_kill_disable 0\nunder_oom 0\noom_kill 1\n")
+        box.write("go", b"")
+        assert [call.result().outcome for call in calls] == ["out_of_memory"] * 2 + ["exited"]
+        assert box.run("kill -9 $$").outcome == "signaled"
+
+    def test_timeout_kills_the_whole_tree_and_nothing_else(self, box):
+        other = box.start(f"{after('go')}; echo spared")
+        box.output("cp /bin/sleep doomed")
+        result = box.run(
+            "trap '' TERM; (setsid ./doomed 300 &); (./doomed 300; :) & echo early; wait",
+            timeout_ms=1500,
+        )
+        assert (result.exit_code, result.outcome, result.stdout) == (124, "timed_out", b"early\n")
+        assert count_processes(box, "doomed") == 0
+        box.write("go", b"")
+        assert other.result().stdout == b"spared\n"
+
+    @pytest.mark.parametrize("signal_name", ["STOP", "KILL"])
+    def test_timeout_does_not_need_the_supervisor(self, box, signal_name):
+        result = box.run(f"kill -{signal_name} $PPID; sleep 300 & sleep 300; :", timeout_ms=1000)
+        assert result.outcome == "timed_out"
+        eventually(lambda: count_processes(box, "sleep") == 0)
+
+    def test_timeout_ends_a_command_that_keeps_forking(self, new_agent):
+        box = new_agent("--max-processes", 40).link().bind()
+        result = box.run("while :; do setsid sleep 300 & done", timeout_ms=500)
+        assert result.outcome == "timed_out"
+        assert count_processes(box, "sleep") == 0
+
+    @pytest.mark.parametrize("deed", ["kill -9 -1", "kill -9 $PPID", "kill -STOP -1", "kill -1 -1"])
+    def test_the_result_is_true_whatever_happens_to_the_supervisor(self, box, deed):
+        for _ in range(10):
+            result = box.run(f"{deed}; echo after; exit 7")
+            assert (result.exit_code, result.outcome, result.stdout) == (7, "exited", b"after\n")
+
+    def test_a_bystander_of_kill_all_is_signaled(self, box):
+        bystander = box.start(["sleep", "300"], announce=True)
+        bystander.expect(Type.HEARTBEAT)
+        box.output("kill -9 -1")
+        result = bystander.result()
+        assert (result.exit_code, result.outcome) == (137, "signaled")
+
+    def test_a_background_child_holds_nothing_open_and_can_still_write(self, box):
+        result = box.run(f"({after('go')}; head -c 5M /dev/zero && touch wrote) & echo word")
+        assert (result.exit_code, result.stdout) == (0, b"word\n")
+        box.output(f"touch go; {after('wrote')}")
+
+    def test_closing_the_pipes_is_not_the_end(self, box):
+        assert box.run("exec >&- 2>&-; sleep 0.2; exit 4").exit_code == 4
+
+    def test_supervisors_are_reused_and_extra_ones_go(self, agent, box):
+        assert len({box.output("echo $PPID") for _ in range(20)}) <= 2
+        for call in [box.start("sleep 0.3 & sleep 0.2") for _ in range(4)]:
+            call.result()
+        for call in [box.start("sleep 0.2") for _ in range(4)]:
+            call.result()
+        eventually(lambda: len(descendants(agent.pid)) == 1)
+
+
+class TestRetries:
+    COUNTED = "echo x >> runs; cat; echo done"
+
+    def test_a_known_id_only_reads(self, box):
+        for _ in range(2):
+            result = box.run(self.COUNTED, stdin=bytes(MIB), process_id="p", fingerprint="f")
+            assert result.stdout == bytes(MIB) + b"done\n"
+        assert box.read("runs") == b"x\n"
+        assert box.run(process_id="p", stdout_offset=MIB + 1).stdout == b"one\n"
+        with refused("IDEMPOTENCY_KEY_REUSED"):
+            box.run("true", process_id="p", fingerprint="g")
+        with refused("PROCESS_NOT_FOUND", "q"):
+            box.run(process_id="q")
+
+    def test_two_calls_that_are_both_sending_input_start_one_process(self, agent, box):
+        calls = [
+            link.start(self.COUNTED, stdin=True, process_id="p") for link in [box, agent.link()]
+        ]
+        for call in calls:
+            call.send_data(b"in", end=False)
+            call.link.heartbeat()
+        for call in calls:
+            call.send_data(b"put ")
+        assert [call.result().stdout for call in calls] == [b"input done\n"] * 2
+        assert box.read("runs") == b"x\n"
+
+    def test_a_call_cut_during_its_input_starts_nothing(self, box):
+        call = box.start(self.COUNTED, stdin=True, process_id="p")
+        call.send_data(b"half", end=False)
+        call.close()
+        assert box.run(self.COUNTED, stdin=b"whole ", process_id="p").stdout == b"whole done\n"
+
+    def test_a_command_outlives_its_link(self, agent, box):
+        first = agent.link()
+        first.start(f"echo one; {after('go')}; echo two; exit 5", process_id="p").expect(Type.DATA)
+        first.close()
+        box.write("go", b"")
+        result = box.run(process_id="p", stdout_offset=4)
+        assert (result.exit_code, result.stdout) == (5, b"two\n")
+
+    def test_a_fingerprinted_process_is_remembered_longer(self, box):
+        box.run("echo x >> runs; echo out; exit 6", process_id="kept", fingerprint="f")
+        box.run("true", process_id="plain")
+        for _ in range(1030):
+            box.run(["missing"])
+        with refused("PROCESS_NOT_FOUND"):
+            box.run(process_id="plain")
+        with refused("OUTPUT_DROPPED"):
+            box.run("echo x >> runs", process_id="kept", fingerprint="f")
+        result = box.run("echo x >> runs", process_id="kept", fingerprint="f", skip_dropped=True)
+        assert (result.exit_code, result.stdout, result.stdout_bytes) == (6, b"", 4)
+        assert box.read("runs") == b"x\n"
+
+
+class TestOutputLogs:
+    @pytest.mark.parametrize("kept", [0, 100_001, MIB])
+    def test_a_reader_gets_everything_through_a_small_log(self, agent, kept):
+        box = agent.link().bind(log_bytes_per_process=kept)
+        expected = numbers(600_000)
+        assert box.run("seq 600000", process_id="p").stdout == expected
+        with refused("OUTPUT_DROPPED", "stdout"):
+            box.run(process_id="p")
+        tail = box.run(process_id="p", skip_dropped=True)
+        assert tail.stdout == expected[-max(kept, 64 * KIB) :]
+        assert tail.first_offsets == {"stdout": len(expected) - len(tail.stdout)}
+
+    def test_a_full_disk_only_shortens_the_log(self, new_agent):
+        box = new_agent(disk_bytes=256 * KIB).link().bind()
+        for _ in range(2):
+            result = box.run("seq 300000; seq 300000 >&2")
+            assert result.stdout == result.stderr == numbers(300_000)
+        assert box.output("ls -A /var/tmp") == ""
+
+    def test_finished_logs_make_room_oldest_first(self, agent):
+        box = agent.link().bind(log_bytes_per_sandbox=5 * MIB)
+        for name in "abc":
+            box.run("head -c 2M /dev/zero", process_id=name)
+        with refused("OUTPUT_DROPPED"):
+            box.run(process_id="a")
+        assert [len(box.run(process_id=name).stdout) for name in "bc"] == [2 * MIB] * 2
+
+    def test_finished_logs_hold_bounded_memory(self, box):
+        for n in range(80):
+            box.run(["head", "-c", "60K", "/dev/zero"], process_id=str(n))
+        with refused("OUTPUT_DROPPED"):
+            box.run(process_id="0")
+        assert len(box.run(process_id="79").stdout) == 60 * KIB
+
+    def test_a_stalled_reader_delays_no_other(self, box):
+        stalled = box.start("seq 800000", process_id="p")
+        assert box.run(process_id="p").stdout == numbers(800_000)
+        assert stalled.result().stdout == numbers(800_000)
+
+    def test_a_stalled_reader_is_overrun_in_the_end(self, agent):
+        box = agent.link().bind(log_bytes_per_process=MIB, slow_reader_ms=100)
+        stalled = box.start("seq 800000", process_id="p")
+        assert box.run(process_id="p", max_bytes=0).exit_code == 0
+        with refused("OUTPUT_DROPPED"):
+            stalled.result()
+
+    def test_a_stalled_reader_does_not_delay_the_timeout(self, agent):
+        box = agent.link().bind(log_bytes_per_process=0, slow_reader_ms=600_000)
+        stalled = box.start(["yes"], timeout_ms=500)
+        stalled.expect(Type.DATA)
+        eventually(lambda: count_processes(box, "yes") == 0)
+        assert stalled.result().outcome == "timed_out"
+
+    def test_a_reader_past_its_limit_holds_nobody_back(self, agent):
+        box = agent.link().bind(log_bytes_per_process=0, slow_reader_ms=600_000)
+        result = box.run("seq 600000", max_bytes=1000)
+        assert result.stdout == numbers(600_000)[:1000]
+        assert result.stdout_bytes == len(numbers(600_000))
+
+
+class TestFiles:
+    @pytest.mark.parametrize("size", [0, 1, LARGEST_RAW, 5 * MIB + 1])
+    def test_round_trip(self, box, size):
+        data = os.urandom(size)
+        path = '/workspace/new/a "b"\né'
+        assert box.write('new/a "b"\né', data) == {"path": path, "size": size}
+        assert box.read(path, max_bytes=size) == data
+        assert box.output(["stat", "-c", "%a", path, "new"]).split() == ["644", "755"]
+
+    def test_many_writes_at_once(self, box):
+        files = {f"many/{n}": os.urandom(n * 2000) for n in range(200)}
+        with ThreadPoolExecutor(len(files)) as pool:
+            list(pool.map(box.write, files, files.values()))
+        sums = dict(line.split()[::-1] for line in box.output("sha256sum many/*").splitlines())
+        assert sums == {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
+
+    def test_a_write_keeps_the_mode_and_goes_through_links(self, box):
+        box.output("echo old > tool; chmod 750 tool; ln -s tool link; ln -s /tmp/new dangling")
+        box.write("link", b"new")
+        box.write("dangling", b"made")
+        assert box.output("stat -c %a tool; cat tool /tmp/new; echo; readlink link").split() == [
+            "750",
+            "newmade",
+            "tool",
+        ]
+
+    def test_a_failed_write_leaves_the_old_file_and_no_other(self, new_agent):
+        box = new_agent(disk_bytes=MIB).link().bind()
+        box.write("file", b"old")
+        for size in [2, 4]:
+            with refused("VALIDATION_ERROR", "/workspace/file"):
+                box.write("file", b"new", size=size)
+        with refused("DISK_FULL", "/workspace/file"):
+            box.write("file", bytes(2 * MIB))
+        cut = box.open(Type.FILE, op="write", path="file", size=8)
+        cut.send_data(b"half", end=False)
+        eventually(lambda: box.output("ls -A") != "file")
+        cut.close()
+        eventually(lambda: box.output("ls -A") == "file")
+        assert box.read("file") == b"old"
+
+    @pytest.mark.parametrize(
+        ("path", "on_read", "on_write"),
+        [
+            ("folder", "IS_A_DIRECTORY", "IS_A_DIRECTORY"),
+            ("folder/", "IS_A_DIRECTORY", "IS_A_DIRECTORY"),
+            ("absent/", "FILE_NOT_FOUND", "IS_A_DIRECTORY"),
+            ("file/below", "NOT_A_DIRECTORY", "NOT_A_DIRECTORY"),
+            ("locked", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+            ("/usr/absent", "FILE_NOT_FOUND", "PERMISSION_DENIED"),
+            ("fifo", "VALIDATION_ERROR", "VALIDATION_ERROR"),
+            ("/dev/zero", "VALIDATION_ERROR", "VALIDATION_ERROR"),
+            ("loop", "VALIDATION_ERROR", "VALIDATION_ERROR"),
+            ("n" * 300, "VALIDATION_ERROR", "VALIDATION_ERROR"),
+            ("/proc/self/environ", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+            ("/tmp/../proc/1/mem", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+            ("/proc/self/root/workspace/file", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+            ("/dev/fd/2", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+            ("to-proc", "PERMISSION_DENIED", "PERMISSION_DENIED"),
+        ],
+    )
+    def test_errors_name_the_path(self, box, path, on_read, on_write):
+        before = box.output(
+            "mkdir folder; touch file locked; chmod 0 locked; mkfifo fifo; ln -s loop loop;"
+            "ln -s /proc/self/maps to-proc; ls -A"
+        )
+        with refused(on_read, path):
+            box.read(path)
+        with refused(on_write, path):
+            box.write(path, b"data")
+        assert box.output("ls -A") == before
+
+    def test_a_read_has_a_limit(self, box):
+        box.write("file", b"12345")
+        with refused("FILE_TOO_LARGE", "/workspace/file"):
+            box.read("file", max_bytes=4)
