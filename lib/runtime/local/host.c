@@ -47,7 +47,8 @@ static int claim_directory(struct host *host, const char *setting, const char **
                           *path);
 
     struct stat status;
-    mode_t forbidden = mode == 0700 ? 0077 : 0022;
+    /* Searching alone gives others nothing: all that is inside has a private mode. */
+    mode_t forbidden = mode == 0700 ? 0066 : 0022;
     if (stat(*path, &status) < 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
         (status.st_mode & forbidden))
         return error_text(err, -EPERM,
