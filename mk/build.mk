@@ -60,6 +60,10 @@ $(BUILD)/obj/llhttp/%.o: /usr/share/llhttp/%.c mk/build.mk
 	@mkdir -p $(@D)
 	@$(CC) $(LLHTTP_FLAGS) $(CODE_FLAGS) -c $< -o $@
 
+# Files that programs embed.
+$(BUILD)/obj/lib/store/migrate.o: $(wildcard lib/store/migrations/*.sql)
+$(BUILD)/obj/services/api-gateway/openapi.o: api/openapi.json
+
 $(LIBRARY): $(call objects_in,lib) $(LLHTTP_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^

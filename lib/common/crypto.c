@@ -74,3 +74,9 @@ char *crypto_random_id(const char *prefix, char *out, size_t size)
     out[size - 1] = '\0';
     return out;
 }
+
+bool crypto_could_be_id(const char *text)
+{
+    size_t size = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789");
+    return size > 0 && size < ID_SIZE && text[size] == '\0';
+}

@@ -22,3 +22,6 @@ char *crypto_random_id(const char *prefix, char *out, size_t size);
 
 /* Room for every id that we make: a prefix of three letters and 100 random bits. */
 #define ID_SIZE 24
+
+/* False for text that cannot be one of our ids, so that it need not be looked up. */
+bool crypto_could_be_id(const char *text);

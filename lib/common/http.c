@@ -19,6 +19,13 @@ const char *http_header(const struct http_exchange *exchange, const char *name)
     return NULL;
 }
 
+bool http_is_get(const struct http_exchange *exchange, const char *path)
+{
+    const char *rest = after_prefix(exchange->path, path);
+    return rest && (!*rest || streq(rest, "/")) &&
+           (streq(exchange->method, "GET") || streq(exchange->method, "HEAD"));
+}
+
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
 {
     assert(exchange->out.header_count < HTTP_MOST_HEADERS);

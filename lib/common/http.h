@@ -48,6 +48,8 @@ struct http_exchange {
 
 /* The first header of `in` with this lower-case name, or NULL. */
 const char *http_header(const struct http_exchange *exchange, const char *name);
+/* Whether the request is a GET or a HEAD of `path`, with or without a trailing slash. */
+bool http_is_get(const struct http_exchange *exchange, const char *path);
 /* Adds a header to `out`. `name` is lower case. Both strings must outlive the head's sending. */
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
 

@@ -1,9 +1,5 @@
 #include "common/json.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "common/task.h"
 #include "common/text.h"
 
@@ -257,6 +253,13 @@ cJSON *json_new_object(struct arena *arena)
     return object;
 }
 
+cJSON *json_copy(struct arena *arena, const cJSON *json)
+{
+    cJSON *copy = cJSON_Duplicate(json, true);
+    arena_defer(arena, release_json, copy);
+    return copy;
+}
+
 /* About how long the text will be. */
 static size_t estimate_size(const cJSON *json)
 {
@@ -334,9 +337,7 @@ void json_add_text(cJSON *object, const char *key, const char *text)
 
 void json_add_int(cJSON *object, const char *key, int64_t value)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    json_add(object, key, cJSON_CreateRaw(digits));
+    json_add(object, key, cJSON_CreateRaw(INT_TEXT(value)));
 }
 
 void json_add_number(cJSON *object, const char *key, double value)

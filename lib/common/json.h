@@ -20,6 +20,8 @@ MUST_CHECK int json_parse(struct arena *arena, struct slice text, cJSON **ret, s
 
 /* An empty object that is deleted with `arena`. */
 cJSON *json_new_object(struct arena *arena);
+/* Likewise. NULL gives NULL. */
+cJSON *json_copy(struct arena *arena, const cJSON *json);
 /* Compact text that lives in `arena`. */
 struct slice json_print(struct arena *arena, const cJSON *json);
 

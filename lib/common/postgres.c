@@ -35,12 +35,6 @@ struct connection {
     size_t prepared_count;
 };
 
-const char *sql_format_int(int64_t value, char out[24])
-{
-    snprintf(out, 24, "%" PRId64, value);
-    return out;
-}
-
 int postgres_new(const char *url, int64_t pool_size, int64_t timeout_ms, struct postgres **ret,
                  struct error *err)
 {
@@ -296,7 +290,7 @@ static int prepare(struct connection *connection, const char *sql, char name[24]
     size_t index = 0;
     while (index < connection->prepared_count && connection->prepared[index] != sql)
         index++;
-    sql_format_int((int64_t)index, name);
+    text_from_int((int64_t)index, name);
     if (index < connection->prepared_count)
         return 0;
 

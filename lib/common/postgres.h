@@ -8,6 +8,7 @@
 
 #include "common/arena.h"
 #include "common/error.h"
+#include "common/text.h"
 
 struct postgres;
 
@@ -20,10 +21,6 @@ struct sql_params {
     ((struct sql_params){(const char *const[]){__VA_ARGS__},                                       \
                          (int)(sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))})
 #define SQL_NO_PARAMS ((struct sql_params){0})
-
-/* An integer as a parameter, valid until the end of the enclosing block. */
-#define SQL_INT(value) sql_format_int(value, (char[24]){0})
-const char *sql_format_int(int64_t value, char out[24]);
 
 /* `url` is whatever libpq takes. Connects when first needed. */
 MUST_CHECK int postgres_new(const char *url, int64_t pool_size, int64_t timeout_ms,

@@ -75,9 +75,8 @@ static void print_help(FILE *out)
 
 bool service_answer_probe(struct http_exchange *exchange)
 {
-    bool is_health = streq(exchange->path, "/health");
-    if ((!is_health && !streq(exchange->path, "/ready")) ||
-        (!streq(exchange->method, "GET") && !streq(exchange->method, "HEAD")))
+    bool is_health = http_is_get(exchange, "/health");
+    if (!is_health && !http_is_get(exchange, "/ready"))
         return false;
 
     cJSON *body = json_new_object(&exchange->arena);
@@ -101,7 +100,7 @@ static void handle_operator_request(struct http_exchange *exchange)
 {
     if (service_answer_probe(exchange))
         return;
-    if (!streq(exchange->path, "/metrics")) {
+    if (!http_is_get(exchange, "/metrics")) {
         struct error err;
         error_describe(&err, &ERROR_ROUTE_NOT_FOUND, 0,
                        "this port serves /metrics, /health and /ready");

@@ -69,13 +69,11 @@ static void append_escape(struct buffer *out, unsigned char byte)
             out, (char[]){'\\', 'u', '0', '0', hex_digits[byte >> 4], hex_digits[byte & 15]}, 6);
 }
 
-void text_append_json(struct buffer *out, struct slice bytes)
+void text_append_escaped(struct buffer *out, struct slice bytes)
 {
     const unsigned char *data = (const unsigned char *)bytes.data;
     size_t copied = 0;
 
-    buffer_reserve(out, bytes.size + 3);
-    buffer_append(out, "\"", 1);
     for (size_t i = 0; i < bytes.size;) {
         if (data[i] >= 0x80) {
             struct character character = read_character(data + i, bytes.size - i);
@@ -94,6 +92,13 @@ void text_append_json(struct buffer *out, struct slice bytes)
         }
     }
     buffer_append(out, data + copied, bytes.size - copied);
+}
+
+void text_append_json(struct buffer *out, struct slice bytes)
+{
+    buffer_reserve(out, bytes.size + 3);
+    buffer_append(out, "\"", 1);
+    text_append_escaped(out, bytes);
     buffer_append(out, "\"", 1);
 }
 
@@ -249,4 +254,10 @@ char *text_from_bytes(int64_t bytes, char out[QUANTITY_TEXT_SIZE])
 char *text_from_millis(int64_t millis, char out[QUANTITY_TEXT_SIZE])
 {
     return write_quantity(millis, milli_units, out);
+}
+
+char *text_from_int(int64_t value, char out[QUANTITY_TEXT_SIZE])
+{
+    snprintf(out, QUANTITY_TEXT_SIZE, "%" PRId64, value);
+    return out;
 }

@@ -9,6 +9,8 @@ size_t utf8_unfinished_tail(struct slice bytes);
 
 /* Appends `bytes` as a quoted JSON string, with U+FFFD in place of whatever is not UTF-8. */
 void text_append_json(struct buffer *out, struct slice bytes);
+/* The same without the quotes. */
+void text_append_escaped(struct buffer *out, struct slice bytes);
 
 /* `out` holds 2 * size + 1 bytes. */
 void text_to_hex(const void *bytes, size_t size, char *out);
@@ -28,7 +30,11 @@ MUST_CHECK bool text_to_bytes(const char *text, int64_t *ret);
 /* "2", "0.25" or "500m", as thousandths. */
 MUST_CHECK bool text_to_millis(const char *text, int64_t *ret);
 
-/* The shortest exact forms that the two parsers above read back. They return `out`. */
+/* The shortest exact forms that the parsers above read back. They return `out`. */
 #define QUANTITY_TEXT_SIZE 24
 char *text_from_bytes(int64_t bytes, char out[QUANTITY_TEXT_SIZE]);
 char *text_from_millis(int64_t millis, char out[QUANTITY_TEXT_SIZE]);
+char *text_from_int(int64_t value, char out[QUANTITY_TEXT_SIZE]);
+
+/* An integer as text, valid until the end of the enclosing block. */
+#define INT_TEXT(value) text_from_int(value, (char[QUANTITY_TEXT_SIZE]){0})

@@ -32,5 +32,7 @@
 PRODUCT_ERRORS(DECLARE_ERROR)
 #undef DECLARE_ERROR
 
-/* NULL for a code that is not ours. */
-const struct error_kind *error_kind_by_code(const char *code);
+struct cJSON;
+
+/* Reads another program's {code, message}. A code that is not ours gives an internal error. */
+int error_from_json(const struct cJSON *error, struct error *err);

@@ -1,7 +1,8 @@
 /* What a pod is made of. Two pods with equal specs can stand in for each other. */
 #pragma once
 
-#include "common/base.h"
+#include "common/config.h"
+#include "common/fields.h"
 
 struct pod_spec {
     int64_t cpu_millis;
@@ -9,4 +10,37 @@ struct pod_spec {
     int64_t disk_bytes;
     const char *isolation;
     const char *image;
+};
+
+/* The defaults and the upper limits of a spec. */
+extern const struct setting pod_spec_settings[];
+extern const char *const pod_isolations[];
+
+/* The rows for a spec that lies at `at` in a larger struct. */
+/* clang-format off */
+#define POD_SPEC_FIELDS(at) \
+    {"cpus", FIELD_CPUS, (at) + offsetof(struct pod_spec, cpu_millis), .min = 10}, \
+    {"memory", FIELD_BYTES, (at) + offsetof(struct pod_spec, memory_bytes), .min = 32 * MiB}, \
+    {"ephemeral_storage", FIELD_BYTES, (at) + offsetof(struct pod_spec, disk_bytes), .min = MiB}, \
+    {"isolation", FIELD_CHOICE, (at) + offsetof(struct pod_spec, isolation), .choices = pod_isolations}, \
+    {"image", FIELD_NAME, (at) + offsetof(struct pod_spec, image), .max = 512}
+/* clang-format on */
+
+/* Fills in the defaults, and refuses a spec over the limits with an error for the client. */
+MUST_CHECK int pod_spec_complete(struct pod_spec *spec, struct error *err);
+/* Refuses an image that the operator has not allowed callers to ask for. */
+MUST_CHECK int pod_spec_check_image(const struct pod_spec *spec, struct error *err);
+
+/* Adds the fields that POD_SPEC_FIELDS reads. */
+void pod_spec_to_json(const struct pod_spec *spec, cJSON *object);
+
+/* Names the pool of a complete spec. Returns `out`. */
+#define PROFILE_SIZE 17
+char *pod_spec_profile(const struct pod_spec *spec, char out[PROFILE_SIZE]);
+
+/* A pod that runs, and the epoch under which its agent is, or is about to be, bound. */
+struct pod_endpoint {
+    const char *id;
+    const char *address;
+    int64_t epoch;
 };

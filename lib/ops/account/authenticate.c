@@ -1,0 +1,89 @@
+#include "ops/account/authenticate.h"
+
+#include "common/map.h"
+#include "common/text.h"
+#include "ops/settings.h"
+#include "protocol/errors.h"
+
+#define TRUSTED_MS 1000
+#define MOST_CACHED_KEYS 10000
+
+struct cached_key {
+    struct arena arena;
+    struct api_key key;
+    deadline_t checked_at;
+};
+
+static void cached_key_free(void *value)
+{
+    struct cached_key *cached = value;
+    arena_clear(&cached->arena);
+    free(cached);
+}
+
+static struct map cache = {.limit = MOST_CACHED_KEYS, .free_value = cached_key_free};
+
+char *api_key_hash(const char *key, char out[SHA256_HEX_SIZE])
+{
+    uint8_t digest[SHA256_SIZE];
+    crypto_sha256((struct slice[]){slice_of(key)}, 1, digest);
+    text_to_hex(digest, sizeof digest, out);
+    return out;
+}
+
+static struct api_key copy_key(struct arena *arena, struct api_key key)
+{
+    key.actor = actor_copy(arena, &key.actor);
+    key.user_role = arena_strdup(arena, key.user_role);
+    key.scopes = arena_strdup(arena, key.scopes);
+    key.plan.name = arena_strdup(arena, key.plan.name);
+    return key;
+}
+
+static bool recall(struct arena *arena, const char *hash, int64_t max_age_ms, struct api_key *ret)
+{
+    const struct cached_key *cached = map_get(&cache, hash);
+    if (!cached || deadline_passed(cached->checked_at + max_age_ms))
+        return false;
+    *ret = copy_key(arena, cached->key);
+    return true;
+}
+
+static int find_key(struct arena *arena, const char *hash, struct api_key *ret, struct error *err)
+{
+    if (recall(arena, hash, TRUSTED_MS, ret))
+        return 0;
+
+    deadline_t asked_at = deadline_in(0);
+    int r = api_key_load(arena, hash, ret, err);
+    if (r == -ENOENT) {
+        map_remove(&cache, hash);
+        return error_api(err, ERROR_AUTH_INVALID_API_KEY, "the API key is unknown or revoked");
+    }
+    if (r < 0)
+        return recall(arena, hash, ops_config.key_outage_grace_ms, ret) ? 0 : r;
+
+    struct cached_key *cached = xzalloc(sizeof *cached);
+    cached->key = copy_key(&cached->arena, *ret);
+    cached->checked_at = asked_at;
+    map_put(&cache, hash, cached);
+    return 0;
+}
+
+int authenticate(struct arena *arena, const char *credential, struct api_key *ret,
+                 struct error *err)
+{
+    if (!credential || !*credential)
+        return error_api(err, ERROR_UNAUTHORIZED,
+                         "no API key was given; send the header Authorization: ApiKey <key>");
+
+    char hash[SHA256_HEX_SIZE];
+    struct api_key key;
+    int r = find_key(arena, api_key_hash(credential, hash), &key, err);
+    if (r != 0)
+        return r;
+    if (key.expires_at && key.expires_at <= clock_unix_ms())
+        return error_api(err, ERROR_AUTH_INVALID_API_KEY, "the API key has expired");
+    *ret = key;
+    return 0;
+}

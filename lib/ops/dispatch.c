@@ -1,0 +1,245 @@
+#include "common/crypto.h"
+#include "common/task.h"
+#include "common/text.h"
+#include "ops/account/authenticate.h"
+#include "ops/account/rate_limit.h"
+#include "ops/operation.h"
+#include "ops/sandbox/lookup.h"
+#include "ops/settings.h"
+#include "protocol/errors.h"
+#include "protocol/peer.h"
+#include "store/notice.h"
+
+#define LARGEST_ANONYMOUS_BODY (16 * KiB)
+#define LONGEST_IDEMPOTENCY_KEY 255
+#define FIRST_RETRY_DELAY_MS 5
+#define LONGEST_RETRY_DELAY_MS 200
+#define CONFLICT_PATIENCE_MS 5000
+
+static struct event event_of(const struct call *call)
+{
+    return (struct event){
+        .actor = call->caller.actor,
+        .sandbox_id = call->sandbox ? call->sandbox->id : NULL,
+        .action = call->operation->audit,
+        .details = call->event_details,
+    };
+}
+
+struct journal call_journal(struct call *call)
+{
+    struct journal journal = {.event = event_of(call)};
+    if (call->fingerprint)
+        journal.idempotency = (struct idempotency){call->idempotency_key, call->fingerprint,
+                                                   json_print(call->arena, call->result).data};
+    call->is_recorded = true;
+    return journal;
+}
+
+void call_record_now(struct call *call)
+{
+    struct event event = event_of(call);
+    if (!call->is_recorded)
+        call->ticket = event_submit(&event);
+    call->is_recorded = true;
+}
+
+void call_await_record(const struct call *call)
+{
+    event_await(call->ticket);
+}
+
+const char *call_digest(const struct call *call, const char *const *parts, size_t count)
+{
+    /* Each part with its terminator, which no part holds; 0xFF is in no UTF-8. */
+    struct slice *slices = arena_alloc(call->arena, count * sizeof *slices);
+    for (size_t i = 0; i < count; i++)
+        slices[i] =
+            parts[i] ? (struct slice){parts[i], strlen(parts[i]) + 1} : (struct slice){"\xFF", 2};
+
+    uint8_t digest[SHA256_SIZE];
+    char *hex = arena_alloc(call->arena, SHA256_HEX_SIZE);
+    crypto_sha256(slices, count, digest);
+    text_to_hex(digest, sizeof digest, hex);
+    return hex;
+}
+
+bool call_is_by_admin(const struct call *call)
+{
+    return streq(call->caller.user_role, "admin");
+}
+
+static int admit(struct call *call, struct error *err)
+{
+    const char *scope = call->operation->scope;
+    if (!scope)
+        return 0;
+    int r = authenticate(call->arena, call->credential, &call->caller, err);
+    if (r < 0)
+        return r;
+    if ((r = rate_limit_admit(&call->caller, err)) < 0)
+        return r;
+    if (!strstr(call->caller.scopes, " * ") &&
+        !strstr(call->caller.scopes, arena_printf(call->arena, " %s ", scope)))
+        return error_api(err, ERROR_FORBIDDEN, "this API key lacks the scope %s", scope);
+    return 0;
+}
+
+static int read_request(struct call *call, struct error *err)
+{
+    const struct operation *operation = call->operation;
+    const char *key = call->idempotency_key;
+    if (key && (!*key || strlen(key) > LONGEST_IDEMPOTENCY_KEY || !utf8_is_valid(slice_of(key))))
+        return error_api(err, ERROR_VALIDATION, "Idempotency-Key must be 1 to %d bytes of UTF-8",
+                         LONGEST_IDEMPOTENCY_KEY);
+
+    struct field_source source;
+    int r = call->read_input(
+        call, operation->scope ? ops_config.max_body_bytes : LARGEST_ANONYMOUS_BODY, &source, err);
+    if (r < 0)
+        return r;
+    call->input = source.object;
+    call->request = arena_alloc(call->arena, operation->request_size);
+    if (operation->defaults)
+        memcpy(call->request, operation->defaults, operation->request_size);
+    if (key && operation->is_replayable) {
+        const char *parts[] = {operation->name, call->sandbox_id,
+                               json_print(call->arena, call->input).data};
+        call->fingerprint = call_digest(call, parts, ARRAY_SIZE(parts));
+    }
+    return fields_read(operation->fields, source, call->arena, call->request, err);
+}
+
+/* Fails with -ENOENT, leaving `err` alone, if this is the first call with its key. */
+static int replay(struct call *call, struct error *err)
+{
+    struct idempotency first;
+    int r = idempotency_load(call->arena, call->caller.actor.org_id, call->idempotency_key, &first,
+                             err);
+    if (r < 0)
+        return r;
+    if (!streq(first.fingerprint, call->fingerprint))
+        return error_api(err, ERROR_IDEMPOTENCY_KEY_REUSED,
+                         "this Idempotency-Key was used for a different request; use a new key");
+    if (!first.response) {
+        r = error_api(err, ERROR_UNAVAILABLE,
+                      "the first request with this Idempotency-Key is still in progress");
+        error_details(err, "{\"reason\":\"idempotency_in_progress\"}");
+        return r;
+    }
+    call->replayed_result = first.response;
+    return 0;
+}
+
+static int load_sandbox(struct call *call, enum lookup_freshness freshness, struct error *err)
+{
+    struct sandbox *sandbox = arena_alloc(call->arena, sizeof *sandbox);
+    int r = sandbox_lookup(call->arena, call->sandbox_id, freshness, sandbox, err);
+    if (r < 0 && r != -ENOENT)
+        return r;
+
+    /* A sandbox that the caller may not see looks like one that does not exist. */
+    const struct actor *actor = &call->caller.actor;
+    if (r == -ENOENT || !streq(sandbox->org_id, actor->org_id) ||
+        (sandbox->is_private && !streq(sandbox->owner_id, actor->user_id) &&
+         !call_is_by_admin(call)))
+        return error_api(err, ERROR_SANDBOX_NOT_FOUND, "there is no sandbox \"%.64s\"",
+                         call->sandbox_id);
+
+    call->sandbox = sandbox;
+    if ((r = sandbox_refuse_if_ended(sandbox, err)) < 0)
+        return r;
+    if (call->operation->needs_agent && sandbox->state != SANDBOX_RUNNING)
+        return error_api(err, ERROR_SANDBOX_NOT_RUNNING,
+                         "sandbox %s is %s; wait until its status is running", sandbox->id,
+                         sandbox_state_name(sandbox->state));
+    return 0;
+}
+
+static bool missed_the_agent(int r, const struct error *err)
+{
+    return r == PEER_DOWN ||
+           (r < 0 && (err->kind == &ERROR_NOT_BOUND || err->kind == &ERROR_SANDBOX_UNREACHABLE));
+}
+
+/* A sandbox may have changed or died since it was cached, and an exec proxy may be restarting. */
+static int run_on_sandbox(struct call *call, struct error *err)
+{
+    deadline_t deadline = NO_DEADLINE;
+    int64_t delay_ms = 0;
+    for (enum lookup_freshness freshness = LOOKUP_CACHED;; freshness = LOOKUP_FRESH) {
+        int r = load_sandbox(call, freshness, err);
+        if (r < 0)
+            return r;
+        call->has_made_progress = false;
+        call->result = json_new_object(call->arena);
+        r = call->operation->run(call, err);
+        if (r != -ESTALE && !missed_the_agent(r, err))
+            return r;
+
+        if (deadline == NO_DEADLINE || call->has_made_progress) {
+            deadline = deadline_in(r == -ESTALE ? CONFLICT_PATIENCE_MS : ops_config.agent_retry_ms);
+            delay_ms = 0;
+        } else if (deadline_passed(deadline)) {
+            if (r == -ESTALE || err->kind == &ERROR_NOT_BOUND)
+                return error_api(err, ERROR_UNAVAILABLE, "sandbox %s is changing; try again",
+                                 call->sandbox->id);
+            return r;
+        }
+        if (r == -ESTALE)
+            continue;
+        if (err->kind == &ERROR_SANDBOX_UNREACHABLE)
+            notice_send(NOTICE_REAP, call->sandbox->pod.id);
+        delay_ms = MIN(MAX(2 * delay_ms, FIRST_RETRY_DELAY_MS), LONGEST_RETRY_DELAY_MS);
+        if (task_sleep(delay_ms) < 0)
+            return error_set(err, -ECANCELED, "wait for sandbox %s", call->sandbox->id);
+    }
+}
+
+static int run(struct call *call, struct error *err)
+{
+    call->result = json_new_object(call->arena);
+    call->event_details = json_new_object(call->arena);
+    return call->operation->role == ROLE_NONE ? call->operation->run(call, err)
+                                              : run_on_sandbox(call, err);
+}
+
+static int run_to_the_end(struct call *call, struct error *err)
+{
+    TASK_SHIELD();
+    return run(call, err);
+}
+
+static void record(struct call *call, int r, const struct error *err)
+{
+    if (!call->operation->audit || call->replayed_result)
+        return;
+    if (r == 0) {
+        call_record_now(call);
+    } else if (r != -ECANCELED && call->caller.actor.org_id) {
+        struct event event = event_of(call);
+        event.has_failed = true;
+        json_add_text(call->event_details, "error", (err->kind ?: &ERROR_INTERNAL)->code);
+        event_submit_lazily(&event);
+    }
+    call_await_record(call);
+}
+
+int operation_dispatch(struct call *call, struct error *err)
+{
+    int r = admit(call, err) ?: read_request(call, err);
+    if (r < 0)
+        return r;
+    if (call->fingerprint && (r = replay(call, err)) != -ENOENT)
+        return r;
+
+    r = (call->operation->is_cancellable ? run : run_to_the_end)(call, err);
+    if (r < 0 && call->fingerprint) {
+        /* A twin of this call may have won meanwhile, and taken the key, the quota or the sandbox.
+         */
+        int replayed = replay(call, err);
+        r = replayed == -ENOENT ? r : replayed;
+    }
+    record(call, r, err);
+    return r;
+}

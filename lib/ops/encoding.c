@@ -1,0 +1,102 @@
+#include "ops/encoding.h"
+
+#include "common/base64.h"
+#include "common/task.h"
+#include "common/text.h"
+
+#define LARGEST_INLINE_BASE64 (256 * KiB)
+
+static void encode(const struct encoder *encoder, struct slice bytes, struct buffer *out)
+{
+    (encoder->form == ENCODE_TEXT ? text_append_escaped : base64_append)(out, bytes);
+}
+
+void encoder_append(struct encoder *encoder, struct slice bytes, struct buffer *out)
+{
+    cleanup_buffer struct buffer joined = {0};
+    if (encoder->held_size) {
+        buffer_append(&joined, encoder->held, encoder->held_size);
+        buffer_append(&joined, bytes.data, bytes.size);
+        bytes = buffer_slice(&joined);
+    }
+    encoder->held_size = encoder->form == ENCODE_TEXT     ? utf8_unfinished_tail(bytes)
+                         : encoder->form == ENCODE_BASE64 ? bytes.size % 3
+                                                          : 0;
+    bytes.size -= encoder->held_size;
+    memcpy(encoder->held, bytes.data + bytes.size, encoder->held_size);
+    encode(encoder, bytes, out);
+}
+
+void encoder_finish(struct encoder *encoder, struct buffer *out)
+{
+    encode(encoder, (struct slice){encoder->held, encoder->held_size}, out);
+    encoder->held_size = 0;
+}
+
+struct encoded_text encoded_text_new(struct arena *arena, enum encoder_form form)
+{
+    struct encoded_text text = {{form}, budget_new_buffer(arena)};
+    buffer_append_text(&text.quoted->bytes, "\"");
+    return text;
+}
+
+int encoded_text_append(struct encoded_text *text, struct slice bytes, struct error *err)
+{
+    struct encoder encoder = text->encoder;
+    cleanup_buffer struct buffer piece = {0};
+    encoder_append(&encoder, bytes, &piece);
+
+    /* Twice, since the reply is printed from it. */
+    int r = budget_charge(text->quoted, 2 * piece.size, err);
+    if (r < 0)
+        return r;
+    buffer_append(&text->quoted->bytes, piece.data, piece.size);
+    text->encoder = encoder;
+    return 0;
+}
+
+const char *encoded_text_finish(struct encoded_text *text, bool is_cut)
+{
+    struct buffer *quoted = &text->quoted->bytes;
+    if (is_cut && text->encoder.form == ENCODE_TEXT)
+        buffer_append_text(quoted, "[truncated]");
+    else
+        encoder_finish(&text->encoder, quoted);
+    buffer_append_text(quoted, "\"");
+    return buffer_text(quoted);
+}
+
+struct decode_job {
+    const char *base64;
+    struct buffer *bytes;
+    bool is_valid;
+};
+
+static void decode(void *argument)
+{
+    struct decode_job *job = argument;
+    job->is_valid = base64_decode(job->bytes, job->base64);
+}
+
+int decode_base64_field(struct arena *arena, const char *field, const char *base64,
+                        struct slice *ret, struct error *err)
+{
+    size_t size = strlen(base64);
+    struct budgeted_buffer *decoded = budget_new_buffer(arena);
+    int r = budget_charge(decoded, size, err);
+    if (r < 0)
+        return r;
+
+    struct decode_job job = {base64, &decoded->bytes};
+    if (size > LARGEST_INLINE_BASE64)
+        task_offload(decode, &job);
+    else
+        decode(&job);
+    if (!job.is_valid) {
+        r = error_api(err, ERROR_VALIDATION, "%s must be standard base64, with its padding", field);
+        error_details(err, "{\"field\":\"%s\"}", field);
+        return r;
+    }
+    *ret = buffer_slice(&decoded->bytes);
+    return 0;
+}

@@ -1,0 +1,172 @@
+/* Writing and reading whole files, as base64 in JSON. */
+#include "ops/encoding.h"
+#include "ops/operation.h"
+#include "ops/settings.h"
+#include "protocol/agent_call.h"
+
+#define MOST_FILES_PER_WRITE 1000
+#define MOST_RECORDED_PATHS 100
+#define FILE_PATIENCE_MS 30000
+
+#define PATH_FIELD(offset)                                                                         \
+    {                                                                                              \
+        "path", FIELD_TEXT, offset, true, .min = 1, .max = PATH_MAX - 1                            \
+    }
+
+/* Sends a FILE request, to which `json` adds, and receives its FILE_REPLY. */
+static int open_file_call(struct call *call, struct agent_call *agent, cJSON *json,
+                          const struct slice *content, struct agent_reply *ret, struct error *err)
+{
+    json_add_text(json, "sandbox_id", call->sandbox->id);
+    struct agent_request request = {&call->sandbox->pod, MESSAGE_FILE, json, content,
+                                    FILE_PATIENCE_MS};
+    return agent_call_open(agent, &request, err)
+               ?: agent_call_expect(agent, MESSAGE_FILE_REPLY, ret, err);
+}
+
+struct file_to_write {
+    const char *path;
+    const char *base64;
+    struct slice content;
+};
+
+struct write_request {
+    struct field_list files;
+    bool is_decoded;
+    size_t written;
+};
+
+static const struct field file_fields[] = {
+    PATH_FIELD(offsetof(struct file_to_write, path)),
+    {"content", FIELD_TEXT, offsetof(struct file_to_write, base64), true},
+    {0},
+};
+
+static const struct field write_fields[] = {
+    {"files", FIELD_LIST, offsetof(struct write_request, files), true, .min = 1,
+     .max = MOST_FILES_PER_WRITE, .item_fields = file_fields,
+     .item_size = sizeof(struct file_to_write)},
+    {0},
+};
+
+/* All of them first, so that a request with one bad file writes none. */
+static int decode_files(struct call *call, struct write_request *request, struct error *err)
+{
+    struct file_to_write *files = request->files.items;
+    cJSON *paths = json_add_array(call->event_details, "paths");
+    json_add_int(call->event_details, "count", (int64_t)request->files.count);
+    for (size_t i = 0; i < request->files.count; i++) {
+        int r = decode_base64_field(call->arena, arena_printf(call->arena, "files[%zu].content", i),
+                                    files[i].base64, &files[i].content, err);
+        if (r < 0)
+            return r;
+        if (i < MOST_RECORDED_PATHS)
+            cJSON_AddItemToArray(paths, cJSON_CreateString(files[i].path));
+    }
+    request->is_decoded = true;
+    return 0;
+}
+
+static int write_file(struct call *call, const struct file_to_write *file, struct error *err)
+{
+    cleanup_arena struct arena arena = {0};
+    cleanup_agent_call struct agent_call agent = {0};
+    cJSON *json = json_new_object(&arena);
+    json_add_text(json, "op", "write");
+    json_add_text(json, "path", file->path);
+    json_add_int(json, "size", (int64_t)file->content.size);
+    return open_file_call(call, &agent, json, &file->content, &(struct agent_reply){0}, err);
+}
+
+static int write_files(struct call *call, struct error *err)
+{
+    struct write_request *request = call->request;
+    const struct file_to_write *files = request->files.items;
+    int r = request->is_decoded ? 0 : decode_files(call, request, err);
+    if (r < 0)
+        return r;
+
+    for (; request->written < request->files.count; request->written++) {
+        if ((r = write_file(call, &files[request->written], err)) < 0) {
+            error_details(err, "{\"files_written\":%zu}", request->written);
+            return r;
+        }
+        call->has_made_progress = true;
+    }
+    json_add_bool(call->result, "success", true);
+    json_add_int(call->result, "files_written", (int64_t)request->written);
+    return 0;
+}
+
+const struct operation op_file_write = {
+    .name = "file.write",
+    .run = write_files,
+    .fields = write_fields,
+    .request_size = sizeof(struct write_request),
+    .scope = SCOPE_WRITE,
+    .role = ROLE_OPERATOR,
+    .audit = "file.write",
+    .needs_agent = true,
+};
+
+struct read_request {
+    const char *path;
+};
+
+static const struct field read_fields[] = {
+    PATH_FIELD(offsetof(struct read_request, path)),
+    {0},
+};
+
+static int receive_content(struct call *call, struct agent_call *agent, struct error *err)
+{
+    struct encoded_text content = encoded_text_new(call->arena, ENCODE_BASE64);
+    int64_t size = 0;
+    struct agent_reply reply;
+    int r;
+    while ((r = agent_call_receive(agent, &reply, err)) == 0 && reply.type != MESSAGE_DATA_END) {
+        size += (int64_t)reply.raw.size;
+        if (reply.type != MESSAGE_DATA || reply.raw.size == 0 ||
+            size > ops_config.max_file_read_bytes)
+            return agent_misbehaved("something other than the file", err);
+        if ((r = encoded_text_append(&content, reply.raw, err)) < 0)
+            return r;
+    }
+    if (r < 0)
+        return r;
+    json_add_int(call->result, "size", size);
+    json_add_raw(call->result, "content", encoded_text_finish(&content, false));
+    return 0;
+}
+
+static int read_file(struct call *call, struct error *err)
+{
+    const struct read_request *request = call->request;
+    call->event_details = json_new_object(call->arena);
+    json_add_text(call->event_details, "path", request->path);
+
+    cJSON *json = json_new_object(call->arena);
+    json_add_text(json, "op", "read");
+    json_add_text(json, "path", request->path);
+    json_add_int(json, "max_bytes", ops_config.max_file_read_bytes);
+
+    cleanup_agent_call struct agent_call agent = {0};
+    struct agent_reply reply = {0};
+    int r = open_file_call(call, &agent, json, NULL, &reply, err);
+    if (r < 0)
+        return r;
+    json_add_text(call->result, "path", json_get_text(reply.json, "path", request->path));
+    return receive_content(call, &agent, err);
+}
+
+const struct operation op_file_read = {
+    .name = "file.read",
+    .run = read_file,
+    .fields = read_fields,
+    .request_size = sizeof(struct read_request),
+    .scope = SCOPE_READ,
+    .role = ROLE_VIEWER,
+    .audit = "file.read",
+    .needs_agent = true,
+    .is_cancellable = true,
+};

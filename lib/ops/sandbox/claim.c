@@ -1,0 +1,137 @@
+#include "ops/sandbox/claim.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "common/metrics.h"
+#include "ops/sandbox/lookup.h"
+#include "ops/settings.h"
+#include "protocol/agent_call.h"
+#include "protocol/pod_order.h"
+#include "store/notice.h"
+#include "store/pool.h"
+
+/* After this long among bad pods, a new one is the better bet. */
+#define WARM_PATIENCE_MS 1000
+
+static struct metric claim_seconds = {"emberpod_claim_seconds",
+                                      METRIC_HISTOGRAM,
+                                      "Time until a sandbox ran, by whether a warm pool served it.",
+                                      {"warm"}};
+
+static void add_phase(cJSON *phases, const char *name, int64_t duration_us)
+{
+    cJSON *phase = json_append_object(phases);
+    json_add_text(phase, "name", name);
+    json_add_number(phase, "durationMs", (double)duration_us / 1000);
+}
+
+static const char *startup_metrics(const struct claim *claim, bool is_warm, int64_t found_us)
+{
+    int64_t bound_us = clock_monotonic_us();
+    cJSON *metrics = json_new_object(claim->arena);
+    json_add_bool(metrics, "warm", is_warm);
+    json_add_number(metrics, "total_ms", (double)(bound_us - claim->started_us) / 1000);
+    json_add_number(metrics, "pod_creation_ms",
+                    is_warm ? 0 : (double)(found_us - claim->started_us) / 1000);
+    json_add_number(metrics, "pod_ready_ms", (double)(bound_us - found_us) / 1000);
+    cJSON *phases = json_add_array(metrics, "phases");
+    add_phase(phases, is_warm ? "pool_claim" : "pod_start", found_us - claim->started_us);
+    add_phase(phases, "agent_bind", bound_us - found_us);
+    return json_print(claim->arena, metrics).data;
+}
+
+enum pod_fate {
+    POD_TAKEN,  /* by us, by someone else, or perhaps by a commit whose answer was lost */
+    POD_UNUSED, /* as good as before */
+    POD_SPOILED,
+};
+
+static int bind_and_commit(struct claim *claim, const struct pod_endpoint *pod, bool is_warm,
+                           enum pod_fate *ret_fate, struct error *err)
+{
+    struct sandbox *sandbox = claim->sandbox;
+    int64_t found_us = clock_monotonic_us();
+    int r = agent_bind(pod, sandbox->id, claim->env, err);
+    if (r < 0) {
+        bool is_pods_fault =
+            err->kind == &ERROR_NOT_BOUND || err->kind == &ERROR_SANDBOX_UNREACHABLE;
+        *ret_fate = is_pods_fault ? POD_SPOILED : POD_UNUSED;
+        return is_pods_fault ? error_text(err, -EBUSY, "%s", err->message) : r;
+    }
+
+    const struct sandbox before = *sandbox;
+    sandbox->pod = *pod;
+    sandbox->state = SANDBOX_RUNNING;
+    sandbox->created_at = clock_unix_ms();
+    sandbox->expires_at = sandbox->created_at + claim->lifetime_ms;
+    sandbox->review_at = sandbox->idle_timeout_seconds
+                             ? sandbox->created_at + sandbox->idle_timeout_seconds * 1000
+                             : 0;
+    sandbox->startup_metrics = startup_metrics(claim, is_warm, found_us);
+
+    *ret_fate = POD_TAKEN;
+    if ((r = claim->commit(claim, err)) == 0) {
+        sandbox_remember(sandbox);
+        metric_record(&claim_seconds, (double)(clock_monotonic_us() - claim->started_us) / 1e6,
+                      is_warm ? "true" : "false");
+        return 0;
+    }
+
+    *sandbox = before;
+    struct error unbind_err;
+    if (r != -ECONNRESET)
+        *ret_fate = agent_unbind(pod, sandbox->id, &unbind_err) == 0 && r != -EBUSY ? POD_UNUSED
+                                                                                    : POD_SPOILED;
+    return r;
+}
+
+static void discard(const struct pod_endpoint *pod)
+{
+    struct error err;
+    if (pod_doom(pod->id, &err) < 0)
+        log_warn("cannot discard a pod", LOG_TEXT("pod", pod->id), LOG_ERROR(&err));
+}
+
+int claim_warm_pod(struct claim *claim, struct error *err)
+{
+    char profile[PROFILE_SIZE];
+    pod_spec_profile(&claim->sandbox->spec, profile);
+
+    deadline_t deadline = deadline_in(WARM_PATIENCE_MS);
+    struct pooled_pod pooled;
+    while (ops_config.is_warm_pool_enabled && !deadline_passed(deadline) &&
+           pool_pop(claim->arena, profile, &pooled, err) == 0) {
+        enum pod_fate fate;
+        int r = bind_and_commit(claim, &pooled.pod, true, &fate, err);
+        if (fate == POD_TAKEN)
+            notice_send(NOTICE_POOL_SHRANK,
+                        arena_printf(claim->arena, "%s %" PRId64, profile, pooled.others_left));
+        else if (fate == POD_UNUSED)
+            pool_push(profile, &pooled);
+        else
+            discard(&pooled.pod);
+
+        if (r != -EBUSY)
+            return r;
+        log_info("passing over a pod of the pool", LOG_TEXT("pod", pooled.pod.id), LOG_ERROR(err));
+    }
+    return error_text(err, -ENOENT, "no warm pod");
+}
+
+int claim_new_pod(struct claim *claim, struct error *err)
+{
+    struct pod_endpoint pod;
+    int r = pod_order(&claim->sandbox->spec, claim->arena, &pod, err);
+    if (r < 0)
+        return r;
+
+    enum pod_fate fate;
+    r = bind_and_commit(claim, &pod, false, &fate, err);
+    if (fate != POD_TAKEN)
+        discard(&pod);
+    if (r == -EBUSY)
+        return error_api(err, ERROR_SANDBOX_START_FAILED, "the sandbox did not start: %s",
+                         err->message);
+    return r;
+}

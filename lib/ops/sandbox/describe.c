@@ -1,0 +1,112 @@
+#include "ops/sandbox/describe.h"
+
+#define DEFAULT_PAGE_SIZE 100
+
+void sandbox_describe(const struct sandbox *sandbox, cJSON *object)
+{
+    cJSON_Delete(take_pointer(&object->child));
+    json_add_text(object, "sandbox_id", sandbox->id);
+    json_add_text(object, "org_id", sandbox->org_id);
+    json_add_text(object, "session_id", sandbox->session_id);
+    json_add_text(object, "status", sandbox_state_name(sandbox->state));
+    json_add_time(object, "created_at", sandbox->created_at);
+    json_add_time(object, "expires_at", sandbox->expires_at);
+    pod_spec_to_json(&sandbox->spec, object);
+    json_add_text(object, "resource_class", "dedicated");
+    json_add_raw(object, "metadata", sandbox->metadata);
+    json_add_bool(object, "private", sandbox->is_private);
+    if (sandbox->idle_timeout_seconds)
+        json_add_int(object, "idle_timeout_seconds", sandbox->idle_timeout_seconds);
+    /* Older clients require it. A pod behind a Unix socket has no address but its own loopback. */
+    if (sandbox->pod.address && after_prefix(sandbox->pod.address, "unix:"))
+        json_add_text(object, "pod_ip", "127.0.0.1");
+    if (sandbox->startup_metrics)
+        json_add_raw(object, "startup_metrics", sandbox->startup_metrics);
+}
+
+struct sandbox_filter sandbox_filter_for(const struct call *call, const cJSON *metadata)
+{
+    return (struct sandbox_filter){
+        .org_id = call->caller.actor.org_id,
+        .user_id = call_is_by_admin(call) ? NULL : call->caller.actor.user_id,
+        .metadata = metadata ? json_print(call->arena, metadata).data : "{}",
+        .limit = DEFAULT_PAGE_SIZE,
+    };
+}
+
+static int get(struct call *call, struct error *err)
+{
+    sandbox_describe(call->sandbox, call->result);
+    return 0;
+}
+
+const struct operation op_sandbox_get = {
+    .name = "sandbox.get",
+    .run = get,
+    .scope = SCOPE_READ,
+    .role = ROLE_VIEWER,
+};
+
+static int get_status(struct call *call, struct error *err)
+{
+    json_add_text(call->result, "sandbox_id", call->sandbox->id);
+    json_add_text(call->result, "status", sandbox_state_name(call->sandbox->state));
+    json_add_time(call->result, "expires_at", call->sandbox->expires_at);
+    return 0;
+}
+
+const struct operation op_sandbox_status = {
+    .name = "sandbox.status",
+    .run = get_status,
+    .scope = SCOPE_READ,
+    .role = ROLE_VIEWER,
+};
+
+struct list_request {
+    int64_t limit;
+    int64_t offset;
+    const char *status;
+    const cJSON *metadata;
+};
+
+static const struct field list_fields[] = {
+    {"limit", FIELD_INT, offsetof(struct list_request, limit), .min = 1, .max = 1000},
+    {"offset", FIELD_INT, offsetof(struct list_request, offset), .max = INT32_MAX},
+    {"status", FIELD_CHOICE, offsetof(struct list_request, status),
+     .choices = (const char *const[]){"creating", "running", NULL}},
+    SANDBOX_METADATA_FIELD(offsetof(struct list_request, metadata)),
+    {0},
+};
+
+static int list(struct call *call, struct error *err)
+{
+    const struct list_request *request = call->request;
+    struct sandbox_filter filter = sandbox_filter_for(call, request->metadata);
+    filter.status = request->status;
+    filter.limit = request->limit ?: filter.limit;
+    filter.offset = request->offset;
+
+    struct sandbox_list found;
+    int64_t total;
+    int r = sandbox_list(call->arena, &filter, &found, &total, err);
+    if (r < 0)
+        return r;
+
+    cJSON *sandboxes = json_add_array(call->result, "sandboxes");
+    for (size_t i = 0; i < found.count; i++)
+        sandbox_describe(&found.items[i], json_append_object(sandboxes));
+    cJSON *pagination = json_add_object(call->result, "pagination");
+    json_add_int(pagination, "total", total);
+    json_add_int(pagination, "limit", filter.limit);
+    json_add_int(pagination, "offset", filter.offset);
+    json_add_bool(pagination, "has_more", filter.offset + (int64_t)found.count < total);
+    return 0;
+}
+
+const struct operation op_sandbox_list = {
+    .name = "sandbox.list",
+    .run = list,
+    .fields = list_fields,
+    .request_size = sizeof(struct list_request),
+    .scope = SCOPE_READ,
+};

@@ -1,0 +1,50 @@
+#include "protocol/pod_order.h"
+
+#define GRACE_MS 2000
+#define RETRY_DELAY_MS 20
+
+static struct peer pool_manager = {.name = "pool manager"};
+int64_t pod_start_timeout_ms;
+
+const struct setting pod_start_settings[] = {
+    {"SANDBOX_START_TIMEOUT_MS", SETTING_INT, &pod_start_timeout_ms, "25000",
+     "How long a new pod may take until its agent answers.", .min = 100},
+    {0},
+};
+
+const struct setting pod_order_settings[] = {
+    {"POOL_MANAGER_URL", SETTING_TEXT, &pool_manager.url, NULL,
+     "The pool manager: http://host:port or unix:///socket."},
+    {0},
+};
+
+int pod_order_configure(struct error *err)
+{
+    return peer_configure(&pool_manager, "POOL_MANAGER_URL", err);
+}
+
+int pod_order(const struct pod_spec *spec, struct arena *arena, struct pod_endpoint *ret,
+              struct error *err)
+{
+    cJSON *order = json_new_object(arena);
+    pod_spec_to_json(spec, order);
+
+    /* Repeating an order is safe: a pod that nobody claims is removed at its deadline. */
+    deadline_t restart_deadline = deadline_in(GRACE_MS);
+    cJSON *reply = NULL;
+    int r;
+    do
+        r = peer_call(&pool_manager, POD_ORDER_PATH, order,
+                      deadline_in(pod_start_timeout_ms + GRACE_MS), arena, &reply, err);
+    while (r == PEER_DOWN && !deadline_passed(restart_deadline) && task_sleep(RETRY_DELAY_MS) == 0);
+    if (r == 0)
+        *ret = (struct pod_endpoint){json_get_text(reply, "id", ""),
+                                     json_get_text(reply, "address", ""), 1};
+    return r;
+}
+
+int pod_order_describe_runtime(struct arena *arena, cJSON **ret, struct error *err)
+{
+    return peer_call(&pool_manager, RUNTIME_REPORT_PATH, NULL, deadline_in(GRACE_MS), arena, ret,
+                     err);
+}

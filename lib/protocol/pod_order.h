@@ -1,0 +1,25 @@
+/* Calls to the pool manager, the only service that starts pods. All of them suspend. */
+#pragma once
+
+#include "protocol/peer.h"
+#include "protocol/pod_spec.h"
+
+/* POST a spec, for {id, address}. */
+#define POD_ORDER_PATH "/pods"
+/* GET, for {name, limits}. */
+#define RUNTIME_REPORT_PATH "/runtime"
+
+/* SANDBOX_START_TIMEOUT_MS, for both sides. */
+extern const struct setting pod_start_settings[];
+extern int64_t pod_start_timeout_ms;
+
+extern const struct setting pod_order_settings[];
+MUST_CHECK int pod_order_configure(struct error *err);
+
+/* A new pod whose agent has answered, in `arena`. It is removed unless claimed by the start
+ * timeout. */
+MUST_CHECK int pod_order(const struct pod_spec *spec, struct arena *arena, struct pod_endpoint *ret,
+                         struct error *err);
+
+/* How the runtime enforces each limit, in `arena`. */
+MUST_CHECK int pod_order_describe_runtime(struct arena *arena, cJSON **ret, struct error *err);

@@ -1,0 +1,102 @@
+#include "protocol/pod_spec.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "common/crypto.h"
+#include "common/text.h"
+
+const char *const pod_isolations[] = {"container", "gvisor", "kata", "firecracker", "wasm", NULL};
+
+static struct pod_spec defaults = {.isolation = "container"};
+static struct pod_spec most;
+static const char *allowed_images;
+
+const struct setting pod_spec_settings[] = {
+    {"DEFAULT_CPUS", SETTING_CPUS, &defaults.cpu_millis, "2",
+     "A sandbox's CPU limit, unless it asks for another.", .min = 10},
+    {"DEFAULT_MEMORY", SETTING_BYTES, &defaults.memory_bytes, "2Gi", "Likewise for memory.",
+     .min = 32 * MiB},
+    {"DEFAULT_EPHEMERAL_STORAGE", SETTING_BYTES, &defaults.disk_bytes, "10Gi", "Likewise for disk.",
+     .min = MiB},
+    {"SANDBOX_IMAGE", SETTING_TEXT, &defaults.image, "host", "Likewise for the image."},
+    {"MAX_CPUS", SETTING_CPUS, &most.cpu_millis, "16", "The most CPUs that a sandbox may ask for.",
+     .min = 10},
+    {"MAX_MEMORY", SETTING_BYTES, &most.memory_bytes, "64Gi", "Likewise for memory.",
+     .min = 32 * MiB},
+    {"MAX_EPHEMERAL_STORAGE", SETTING_BYTES, &most.disk_bytes, "100Gi", "Likewise for disk.",
+     .min = MiB},
+    {"ALLOWED_IMAGES", SETTING_TEXT, &allowed_images, "",
+     "Images that may be asked for besides SANDBOX_IMAGE: shell patterns, with commas between."},
+    {0},
+};
+
+static int refuse_excess(const char *field, const char *setting, int64_t asked, int64_t limit,
+                         char *(*format)(int64_t, char[QUANTITY_TEXT_SIZE]), struct error *err)
+{
+    char asked_text[QUANTITY_TEXT_SIZE];
+    char limit_text[QUANTITY_TEXT_SIZE];
+    int r = error_api(err, ERROR_VALIDATION, "%s must be at most %s (%s), but is %s", field,
+                      format(limit, limit_text), setting, format(asked, asked_text));
+    error_details(err, "{\"field\":\"%s\"}", field);
+    return r;
+}
+
+int pod_spec_complete(struct pod_spec *spec, struct error *err)
+{
+    spec->cpu_millis = spec->cpu_millis ?: defaults.cpu_millis;
+    spec->memory_bytes = spec->memory_bytes ?: defaults.memory_bytes;
+    spec->disk_bytes = spec->disk_bytes ?: defaults.disk_bytes;
+    spec->isolation = spec->isolation ?: defaults.isolation;
+    spec->image = spec->image && *spec->image ? spec->image : defaults.image;
+
+    if (spec->cpu_millis > most.cpu_millis)
+        return refuse_excess("cpus", "MAX_CPUS", spec->cpu_millis, most.cpu_millis,
+                             text_from_millis, err);
+    if (spec->memory_bytes > most.memory_bytes)
+        return refuse_excess("memory", "MAX_MEMORY", spec->memory_bytes, most.memory_bytes,
+                             text_from_bytes, err);
+    if (spec->disk_bytes > most.disk_bytes)
+        return refuse_excess("ephemeral_storage", "MAX_EPHEMERAL_STORAGE", spec->disk_bytes,
+                             most.disk_bytes, text_from_bytes, err);
+    return 0;
+}
+
+int pod_spec_check_image(const struct pod_spec *spec, struct error *err)
+{
+    if (streq(spec->image, defaults.image))
+        return 0;
+
+    cleanup_free char *patterns = xstrdup(allowed_images ?: "");
+    char *rest = patterns;
+    for (const char *pattern; (pattern = strsep(&rest, ", \t\r\n"));)
+        if (fnmatch(pattern, spec->image, 0) == 0)
+            return 0;
+    int r =
+        error_api(err, ERROR_VALIDATION,
+                  "image \"%.200s\" is not allowed; use \"%s\", or have it added to ALLOWED_IMAGES",
+                  spec->image, defaults.image);
+    error_details(err, "{\"field\":\"image\"}");
+    return r;
+}
+
+void pod_spec_to_json(const struct pod_spec *spec, cJSON *object)
+{
+    char text[QUANTITY_TEXT_SIZE];
+    json_add_text(object, "cpus", text_from_millis(spec->cpu_millis, text));
+    json_add_text(object, "memory", text_from_bytes(spec->memory_bytes, text));
+    json_add_text(object, "ephemeral_storage", text_from_bytes(spec->disk_bytes, text));
+    json_add_text(object, "isolation", spec->isolation);
+    json_add_text(object, "image", spec->image);
+}
+
+char *pod_spec_profile(const struct pod_spec *spec, char out[PROFILE_SIZE])
+{
+    cleanup_free char *text =
+        xasprintf("%" PRId64 " %" PRId64 " %" PRId64 " %s %s", spec->cpu_millis, spec->memory_bytes,
+                  spec->disk_bytes, spec->isolation, spec->image);
+    uint8_t digest[SHA256_SIZE];
+    crypto_sha256((struct slice[]){slice_of(text)}, 1, digest);
+    text_to_hex(digest, PROFILE_SIZE / 2, out);
+    return out;
+}

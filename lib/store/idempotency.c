@@ -1,0 +1,33 @@
+#include "store/idempotency.h"
+
+#include "store/internal.h"
+
+int idempotency_load(struct arena *arena, const char *org_id, const char *key,
+                     struct idempotency *ret, struct error *err)
+{
+    const PGresult *rows;
+    int r = postgres_query(
+        store.postgres, arena,
+        "SELECT fingerprint, response FROM idempotency_keys WHERE org_id = $1 AND key = $2",
+        SQL_PARAMS(org_id, key), &rows, err);
+    if (r < 0)
+        return r;
+    if (PQntuples(rows) == 0)
+        return -ENOENT;
+
+    struct row row = {rows};
+    ret->key = key;
+    ret->fingerprint = row_text(&row);
+    ret->response = row_text(&row);
+    return 0;
+}
+
+int idempotency_purge(int64_t age_ms, bool *ret_has_more, struct error *err)
+{
+    return store_ask(
+        "WITH purged AS (DELETE FROM idempotency_keys WHERE (org_id, key) IN ("
+        "  SELECT org_id, key FROM idempotency_keys"
+        "  WHERE created_at < " SQL_AFTER_MS("$1") " LIMIT 1000) RETURNING 1)"
+                                                   " SELECT count(*) = 1000 FROM purged",
+        SQL_PARAMS(INT_TEXT(-age_ms)), ret_has_more, err);
+}

@@ -1,0 +1,19 @@
+/* Hints between services, through Redis. One can be lost, so each has a timer behind it. None
+ * suspends. */
+#pragma once
+
+#include "common/base.h"
+
+enum notice_topic {
+    NOTICE_SANDBOX_CHANGED, /* the sandbox's id */
+    NOTICE_POD_READY,       /* the pod's id, a space, and its address */
+    NOTICE_POOL_SHRANK,     /* the profile, a space, and how many pods are left; or nothing */
+    NOTICE_REAP,            /* the id of a pod whose agent does not answer; or nothing */
+};
+
+void notice_send(enum notice_topic topic, const char *text);
+
+/* Once per process. `on_notice` must not suspend, and gets NULL when notices may have been missed.
+ */
+void notice_listen(enum notice_topic topic, void (*on_notice)(const char *text));
+bool notice_is_listening(void);

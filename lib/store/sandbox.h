@@ -1,0 +1,85 @@
+/* Sandbox records. A change fails with -ESTALE if the sandbox is no longer as the caller saw it. */
+#pragma once
+
+#include "protocol/pod_spec.h"
+#include "store/idempotency.h"
+
+enum sandbox_state {
+    SANDBOX_CREATING,
+    SANDBOX_RUNNING,
+    SANDBOX_TERMINATED,
+};
+
+struct sandbox {
+    const char *id;
+    const char *org_id;
+    const char *owner_id;
+    const char *session_id;
+    enum sandbox_state state;
+    int64_t revision;
+    struct pod_spec spec;
+    const char *metadata; /* JSON */
+    bool is_private;
+    int64_t idle_timeout_seconds; /* 0: none */
+    int64_t created_at;
+    int64_t expires_at;
+    int64_t review_at; /* when the reaper checks that it started or is not idle; 0: never */
+    const char *startup_metrics; /* JSON, once it runs */
+    struct pod_endpoint pod;     /* likewise */
+    const char *end_reason;
+    const char *end_detail;
+};
+
+struct sandbox_list {
+    struct sandbox *items;
+    size_t count;
+};
+
+/* Neither suspends. */
+const char *sandbox_state_name(enum sandbox_state state);
+struct sandbox sandbox_copy(struct arena *arena, const struct sandbox *sandbox);
+
+/* What these give lives in `arena`. Fails with -ENOENT, leaving `err` alone, if `id` is unknown. */
+MUST_CHECK int sandbox_load(struct arena *arena, const char *id, struct sandbox *ret,
+                            struct error *err);
+
+struct sandbox_filter {
+    const char *org_id;
+    const char *user_id;  /* if set, leaves out others' private sandboxes */
+    const char *status;   /* optional */
+    const char *metadata; /* JSON: pairs that must all be there */
+    int64_t limit;
+    int64_t offset;
+};
+
+/* The live ones, newest first. `ret_total` ignores the limit and the offset. */
+MUST_CHECK int sandbox_list(struct arena *arena, const struct sandbox_filter *filter,
+                            struct sandbox_list *ret, int64_t *ret_total, struct error *err);
+/* Live ones whose expiry or review has come by `time`, up to `limit`. */
+MUST_CHECK int sandbox_list_due(struct arena *arena, int64_t time, int64_t limit,
+                                struct sandbox_list *ret, struct error *err);
+
+/*
+ * Inserts it, within the organization's quota (-1: none), and claims its pod if it has one.
+ * Fails with -EDQUOT, giving `ret_in_use`, or with -EBUSY if the pod is not free.
+ */
+MUST_CHECK int sandbox_insert(const struct sandbox *sandbox, int64_t quota,
+                              const struct journal *journal, int64_t *ret_in_use,
+                              struct error *err);
+/*
+ * Makes one that was inserted without a pod run on its pod, and gives the journal's response to an
+ * idempotency key that is waiting for it. Fails with -EBUSY if the pod is not free.
+ */
+MUST_CHECK int sandbox_place(const struct sandbox *sandbox, const struct journal *journal,
+                             struct error *err);
+
+/* Stores its `expires_at`. */
+MUST_CHECK int sandbox_set_expiry(const struct sandbox *sandbox, const struct journal *journal,
+                                  struct error *err);
+MUST_CHECK int sandbox_set_review(const struct sandbox *sandbox, int64_t review_at,
+                                  struct error *err);
+
+/* Frees its quota slot and dooms its pod. `detail` may be NULL. */
+MUST_CHECK int sandbox_terminate(const struct sandbox *sandbox, const char *reason,
+                                 const char *detail, const struct journal *journal,
+                                 struct error *err);

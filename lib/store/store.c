@@ -1,0 +1,76 @@
+#include "store/store.h"
+
+#include "common/log.h"
+#include "common/task.h"
+#include "store/internal.h"
+
+#define RETRY_DELAY_MS 20
+#define FIRST_REDIS_WAIT_MS 500
+
+struct store store;
+static const char *database_url;
+static int64_t database_pool_size;
+static int64_t database_timeout_ms;
+
+const struct setting store_settings[] = {
+    {"DATABASE_URL", SETTING_TEXT, &database_url, NULL,
+     "Postgres: postgres://user:password@host/database."},
+    {"DATABASE_POOL_SIZE", SETTING_INT, &database_pool_size, "8",
+     "The most connections from one process.", .min = 1},
+    {"DATABASE_TIMEOUT_MS", SETTING_INT, &database_timeout_ms, "5000",
+     "How long one statement may take.", .min = 1, .max = INT32_MAX},
+    {"REDIS_URL", SETTING_TEXT, &store.redis_url, NULL,
+     "Redis: redis://:password@host:port/database or unix://:password@/socket."},
+    {"REDIS_TIMEOUT_MS", SETTING_INT, &store.redis_timeout_ms, "1000",
+     "How long one command may take.", .min = 1},
+    {"NAMESPACE", SETTING_TEXT, &store.namespace, "emberpod",
+     "Keeps this installation's Redis keys apart from another's."},
+    {0},
+};
+
+int store_configure(struct error *err)
+{
+    if (store.namespace[strspn(store.namespace, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+        return error_text(err, -EINVAL, "NAMESPACE is \"%s\", but may hold only a-z, 0-9 and -",
+                          store.namespace);
+    int r =
+        postgres_new(database_url, database_pool_size, database_timeout_ms, &store.postgres, err);
+    if (r < 0)
+        return error_wrap(err, r, "DATABASE_URL");
+    r = redis_new(store.redis_url, store.redis_timeout_ms, &store.redis, err);
+    return r < 0 ? error_wrap(err, r, "REDIS_URL") : 0;
+}
+
+int store_start(bool is_patient, struct error *err)
+{
+    redis_start(store.redis);
+    int r;
+    while ((r = store_migrate(err)) < 0 && err->kind == &ERROR_UNAVAILABLE && is_patient)
+        if (task_sleep(RETRY_DELAY_MS) < 0)
+            return error_set(err, -ECANCELED, "wait for Postgres");
+
+    /* Everything works without Redis, but the first creates would be cold. */
+    deadline_t deadline = deadline_in(FIRST_REDIS_WAIT_MS);
+    while (r == 0 && !redis_is_connected(store.redis) && !deadline_passed(deadline) &&
+           task_sleep(RETRY_DELAY_MS) == 0)
+        ;
+    return r;
+}
+
+bool store_describe_health(cJSON *health)
+{
+    bool is_up = postgres_is_up(store.postgres);
+    json_add_text(health, "database", is_up ? "connected" : "disconnected");
+    json_add_text(health, "redis", redis_is_connected(store.redis) ? "connected" : "disconnected");
+    return is_up;
+}
+
+int store_ask(const char *sql, struct sql_params params, bool *ret, struct error *err)
+{
+    cleanup_arena struct arena arena = {0};
+    const PGresult *rows;
+    int r = postgres_query(store.postgres, &arena, sql, params, &rows, err);
+    if (r == 0)
+        *ret = PQntuples(rows) > 0 && row_bool(&(struct row){rows});
+    return r;
+}

@@ -1,0 +1,17 @@
+/*
+ * Postgres, which is the truth, and Redis, which is speed. Calls into lib/store suspend unless they
+ * say otherwise, ignore cancellation, and fail like postgres_query(). Times are Unix milliseconds.
+ */
+#pragma once
+
+#include "common/config.h"
+#include "common/json.h"
+
+extern const struct setting store_settings[];
+
+MUST_CHECK int store_configure(struct error *err);
+/* Connects, and migrates the schema. If `is_patient`, waits for Postgres, until cancelled. */
+MUST_CHECK int store_start(bool is_patient, struct error *err);
+
+/* Adds both stores' state. False if Postgres is down. Does not suspend. */
+bool store_describe_health(cJSON *health);

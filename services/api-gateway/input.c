@@ -1,0 +1,73 @@
+#include "input.h"
+
+#include "common/text.h"
+
+#define MOST_QUERY_PARAMETERS 100
+
+static bool decode(char *text)
+{
+    return text_percent_decode(text, true) && utf8_is_valid(slice_of(text));
+}
+
+static int add_parameter(cJSON *object, char *value, struct error *err)
+{
+    char *name = strsep(&value, "=");
+    if (!decode(name) || (value && !decode(value)))
+        return error_api(err, ERROR_VALIDATION,
+                         "the query is not percent-encoded UTF-8 without NUL; write a %% as %%25");
+
+    char *dot = strchr(name, '.');
+    if (dot) {
+        *dot = '\0';
+        object = (cJSON *)json_get(object, name) ?: json_add_object(object, name);
+    }
+    const char *key = dot ? dot + 1 : name;
+    if (!cJSON_IsObject(object) || json_get(object, key))
+        return error_api(err, ERROR_VALIDATION, "the query gives %.60s twice", name);
+    json_add_text(object, key, value ?: "");
+    return 0;
+}
+
+static int read_query(struct http_exchange *exchange, const cJSON **ret, struct error *err)
+{
+    cJSON *object = json_new_object(&exchange->arena);
+    char *rest = arena_strdup(&exchange->arena, exchange->query);
+    for (size_t count = 0; rest; count++) {
+        if (count == MOST_QUERY_PARAMETERS)
+            return error_api(err, ERROR_VALIDATION, "the query has more than %d parameters",
+                             MOST_QUERY_PARAMETERS);
+        char *parameter = strsep(&rest, "&");
+        int r = *parameter ? add_parameter(object, parameter, err) : 0;
+        if (r < 0)
+            return r;
+    }
+    *ret = object;
+    return 0;
+}
+
+static int read_body(struct http_exchange *exchange, int64_t limit, const cJSON **ret,
+                     struct error *err)
+{
+    struct slice body;
+    int r = http_read_all(exchange, limit, &body, err);
+    if (r < 0)
+        return r;
+
+    cJSON *object;
+    if (json_parse(&exchange->arena, text_trim(body).size ? body : slice_of("{}"), &object, err) <
+        0)
+        return error_api(err, ERROR_VALIDATION, "the body is not valid JSON: %s", err->message);
+    if (!cJSON_IsObject(object))
+        return error_api(err, ERROR_VALIDATION, "the body must be a JSON object");
+    *ret = object;
+    return 0;
+}
+
+int input_read(struct http_exchange *exchange, int64_t limit, struct field_source *ret,
+               struct error *err)
+{
+    const char *method = exchange->method;
+    ret->is_all_text = streq(method, "GET") || streq(method, "HEAD") || streq(method, "DELETE");
+    return ret->is_all_text ? read_query(exchange, &ret->object, err)
+                            : read_body(exchange, limit, &ret->object, err);
+}

@@ -1,0 +1,102 @@
+/* The API gateway: authenticates and translates requests onto operations. It keeps no state. */
+#include "common/log.h"
+#include "common/service.h"
+#include "ops/account/register.h"
+#include "ops/sandbox/lookup.h"
+#include "ops/settings.h"
+#include "protocol/agent_call.h"
+#include "protocol/pod_order.h"
+#include "store/store.h"
+
+#include "rest.h"
+#include "routes.h"
+
+#define RUNTIME_REFRESH_MS 10000
+#define RUNTIME_RETRY_MS 100
+
+/* The pool manager's report on the runtime, for /health. */
+static struct arena runtime_arena;
+static const cJSON *runtime;
+
+/* Settings of the StateSet papers that have nothing to switch here. */
+static void warn_of_idle_settings(void)
+{
+    static const char *const settings[][2] = {
+        {"SANDBOX_EXEC_BACKEND", "commands always go through the agent"},
+        {"EXEC_AGENT_ENABLED", "commands always go through the agent"},
+        {"WARM_POOL_FAST_CLAIM", "a claim always asks the agent, and never the runtime"},
+        {"WARM_POOL_DEFERRED_CONFIGURE", "a local pod needs no configuring"},
+        {"WARM_POOL_REUSE_PODS", "pods are never reused"},
+        {"CHECKPOINT_V2_READ_MODE", "there is no older checkpoint format"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+        if (getenv(settings[i][0]))
+            log_warn("a setting has no effect", LOG_TEXT("setting", settings[i][0]),
+                     LOG_TEXT("reason", settings[i][1]));
+}
+
+static int configure(struct error *err)
+{
+    warn_of_idle_settings();
+    int r = pod_spec_complete(&(struct pod_spec){0}, err);
+    if (r < 0)
+        return error_text(err, r, "the default %s", err->message);
+    return store_configure(err) ?: agent_call_configure(err) ?: pod_order_configure(err);
+}
+
+static void follow_runtime(void *unused)
+{
+    int r;
+    do {
+        cleanup_arena struct arena arena = {0};
+        struct error err;
+        cJSON *report;
+        if ((r = pod_order_describe_runtime(&arena, &report, &err)) == 0) {
+            arena_clear(&runtime_arena);
+            runtime = json_copy(&runtime_arena, report);
+        }
+    } while (task_sleep(r == 0 ? RUNTIME_REFRESH_MS : RUNTIME_RETRY_MS) == 0);
+}
+
+static int start(struct error *err)
+{
+    sandbox_lookup_start();
+    int r = store_start(true, err) ?: register_bootstrap(err);
+    if (r == 0)
+        service_spawn(follow_runtime, NULL);
+    return r;
+}
+
+static bool describe_health(cJSON *health)
+{
+    if (runtime)
+        json_add(health, "runtime", cJSON_Duplicate(runtime, true));
+    return store_describe_health(health);
+}
+
+static void handle(struct http_exchange *exchange)
+{
+    if (!service_answer_probe(exchange))
+        rest_handle(exchange);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && streq(argv[1], "--routes")) {
+        routes_print();
+        return 0;
+    }
+    const struct service gateway = {
+        .name = "api-gateway",
+        .settings =
+            (const struct setting *const[]){store_settings, peer_settings, agent_call_settings,
+                                            pod_order_settings, pod_start_settings,
+                                            pod_spec_settings, ops_settings, NULL},
+        .configure = configure,
+        .start = start,
+        .stop = event_flush,
+        .handle = handle,
+        .describe_health = describe_health,
+    };
+    return service_main(&gateway, argc, argv);
+}

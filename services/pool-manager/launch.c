@@ -1,0 +1,79 @@
+#include "launch.h"
+
+#include "common/log.h"
+#include "common/metrics.h"
+#include "protocol/agent_call.h"
+#include "protocol/pod_key.h"
+#include "protocol/pod_order.h"
+#include "store/notice.h"
+#include "store/pod.h"
+
+/* Time for whoever ordered a pod to claim it. */
+#define CLAIM_GRACE_MS 3000
+
+const struct runtime *launch_runtime;
+
+static struct metric start_seconds = {"emberpod_pod_start_seconds",
+                                      METRIC_HISTOGRAM,
+                                      "Time until a new pod's agent answered, or the pod failed.",
+                                      {"outcome"}};
+
+int launch_reserve(struct arena *arena, const char *pool, int64_t pool_size,
+                   struct pod_endpoint *ret, struct error *err)
+{
+    const char *id = crypto_random_id("pod", arena_alloc(arena, ID_SIZE), ID_SIZE);
+    int r = pod_insert(id, pool, pool_size, pod_start_timeout_ms + CLAIM_GRACE_MS, err);
+    if (r == 0)
+        *ret = (struct pod_endpoint){.id = id, .epoch = 1};
+    return r;
+}
+
+/* The runtime usually knows better than the connection why an agent is silent. */
+static void explain_silence(struct arena *arena, const char *id, struct error *err)
+{
+    struct pod_report report;
+    struct error inspect_err;
+    if (launch_runtime->inspect(id, arena, &report, &inspect_err) == 0 &&
+        report.condition != POD_ALIVE && report.detail)
+        error_describe(err, NULL, 0, "%s", report.detail);
+}
+
+static int start(struct arena *arena, const struct pod_spec *spec, struct pod_endpoint *pod,
+                 struct error *err)
+{
+    deadline_t deadline = deadline_in(pod_start_timeout_ms);
+    uint8_t key[POD_KEY_SIZE];
+    pod_key_derive(pod->id, key);
+    int r =
+        launch_runtime->start(&(struct pod_launch){pod->id, *spec, key}, arena, &pod->address, err);
+    if (r < 0)
+        return r;
+
+    r = agent_ping(pod, MAX(deadline - deadline_in(0), 1), NULL, err);
+    if (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE)
+        explain_silence(arena, pod->id, err);
+    return r;
+}
+
+int launch_pod(struct arena *arena, const struct pod_spec *spec, struct pod_endpoint *pod,
+               struct error *err)
+{
+    int64_t started_us = clock_monotonic_us();
+    int r = start(arena, spec, pod, err);
+    metric_record(&start_seconds, (double)(clock_monotonic_us() - started_us) / 1e6,
+                  r == 0 ? "started" : "failed");
+    if (r == 0) {
+        notice_send(NOTICE_POD_READY, arena_printf(arena, "%s %s", pod->id, pod->address));
+        return 0;
+    }
+
+    struct error doom_err;
+    if (pod_doom(pod->id, &doom_err) < 0)
+        log_warn("a failed pod waits for its deadline", LOG_TEXT("pod", pod->id),
+                 LOG_ERROR(&doom_err));
+    if (r == -ECANCELED)
+        return r;
+    log_warn("a pod did not start", LOG_TEXT("pod", pod->id), LOG_ERROR(err));
+    return error_api(err, ERROR_SANDBOX_START_FAILED, "the sandbox did not start: %s",
+                     err->message);
+}

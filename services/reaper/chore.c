@@ -1,0 +1,33 @@
+#include "chore.h"
+
+#include "common/log.h"
+#include "common/service.h"
+
+const struct runtime *reaper_runtime;
+
+static void repeat(void *argument)
+{
+    struct chore *chore = argument;
+    do {
+        struct error err;
+        chore->is_hurried = false;
+        /* The driver has already said that Postgres is down. */
+        if (chore->run(&err) < 0 && err.kind != &ERROR_UNAVAILABLE)
+            log_warn("a chore failed", LOG_TEXT("chore", chore->name), LOG_ERROR(&err));
+        chore->has_run = true;
+        task_sleep(chore->rest_ms);
+        if (!chore->is_hurried)
+            task_wait(&chore->task, deadline_in(chore->interval_ms));
+    } while (!task_is_cancelled());
+}
+
+void chore_start(struct chore *chore)
+{
+    service_spawn(repeat, chore);
+}
+
+void chore_hurry(struct chore *chore)
+{
+    chore->is_hurried = true;
+    task_wake_one(&chore->task);
+}

@@ -1,0 +1,76 @@
+#include "teardown.h"
+
+#include "common/log.h"
+#include "common/metrics.h"
+#include "store/pod.h"
+
+#include "breaker.h"
+#include "chore.h"
+
+#define MOST_AT_ONCE 8
+/* How long until a pod is tried again, if its reaper died or failed. */
+#define LEASE_MS 5000
+
+static struct task_group removals;
+
+static struct metric removed_pods = {"emberpod_pods_removed_total", METRIC_COUNTER,
+                                     "Pods removed."};
+
+static void remove_pod(void *argument)
+{
+    cleanup_free char *id = argument;
+    struct error err;
+    if ((breaker_note(reaper_runtime->destroy(id, &err)) ?: pod_delete(id, &err)) < 0)
+        log_warn("cannot remove a pod", LOG_TEXT("pod", id), LOG_ERROR(&err));
+    else
+        metric_record(&removed_pods, 1);
+}
+
+int teardown_sweep(struct error *err)
+{
+    for (;;) {
+        task_group_wait(&removals, MOST_AT_ONCE - 1, NO_DEADLINE);
+        if (task_is_cancelled() || breaker_is_open())
+            return 0;
+
+        cleanup_arena struct arena arena = {0};
+        size_t room = MOST_AT_ONCE - removals.tasks.count;
+        struct pod_list pods;
+        int r = pod_lease_overdue(&arena, (int64_t)room, LEASE_MS, &pods, err);
+        if (r < 0)
+            return r;
+        for (size_t i = 0; i < pods.count; i++)
+            task_group_spawn(&removals, remove_pod, xstrdup(pods.items[i].pod.id));
+        if (pods.count < room)
+            return 0;
+    }
+}
+
+static void remove_in_turn(const char *id)
+{
+    task_group_wait(&removals, MOST_AT_ONCE - 1, NO_DEADLINE);
+    task_group_spawn(&removals, remove_pod, xstrdup(id));
+}
+
+int teardown_all_rows(struct error *err)
+{
+    cleanup_arena struct arena arena = {0};
+    struct pod_list pods = {0};
+    int r = pod_list_all(&arena, &pods, err);
+    for (size_t i = 0; r == 0 && i < pods.count; i++)
+        if ((r = pod_doom(pods.items[i].pod.id, err)) == 0)
+            remove_in_turn(pods.items[i].pod.id);
+    task_group_join(&removals);
+    return r;
+}
+
+int teardown_all_pods(struct error *err)
+{
+    cleanup_arena struct arena arena = {0};
+    struct pod_report *pods;
+    size_t count = 0;
+    int r = reaper_runtime->list(&arena, &pods, &count, err);
+    for (size_t i = 0; i < count; i++)
+        r = reaper_runtime->destroy(pods[i].id, err) ?: r;
+    return r;
+}
