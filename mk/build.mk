@@ -85,8 +85,10 @@ $(BUILD)/bin/emberpod: $(call objects_in,cli) $(LIBRARY)
 # with Jansson because distributions ship no static cJSON, and takes only these library parts.
 AGENT_PARTS := $(addprefix common/,base arena buffer clock crypto error log map socket stream task text) \
 	$(addprefix protocol/,errors frame link wire)
+# libuv's user look-ups, which the agent never calls, would need glibc's shared libraries.
+AGENT_UNUSED := $(foreach name,getpwuid_r getgrgid_r,-Xlinker --defsym=$(name)=abort)
 AGENT_LIBS := -ljansson -lmbedcrypto $(CONTEXT_LIB) \
-	$(if $(SANITIZE),-luv,-static $(call package,--static --libs libuv-static))
+	$(if $(SANITIZE),-luv,-static $(AGENT_UNUSED) $(call package,--static --libs libuv-static))
 
 $(BUILD)/bin/emberpod-agent: $(call objects_in,agent) $(AGENT_PARTS:%=$(BUILD)/obj/lib/%.o)
 	$(call link,$(AGENT_LIBS))
