@@ -1,5 +1,6 @@
 /* The reaper: ends what is due, removes what has ended, and finds what a crash left. Any number may
  * run. */
+#include "common/log.h"
 #include "common/service.h"
 #include "protocol/agent_call.h"
 #include "store/idempotency.h"
@@ -85,10 +86,10 @@ static bool has_swept(void)
 /* Pods go even if Postgres is down; the next start then finds their sandboxes lost. */
 static int stop_all(struct error *err)
 {
-    struct error removal_err;
     int r = store_start(false, err) ?: expiry_stop_all(err) ?: teardown_all_rows(err);
-    int removed = teardown_all_pods(r < 0 ? &removal_err : err);
-    return r ?: removed;
+    if (r < 0)
+        log_warn("cannot record that the sandboxes stopped", LOG_ERROR(err));
+    return teardown_all_pods(err);
 }
 
 static bool describe_health(cJSON *health)
