@@ -9,7 +9,7 @@
 /* A cold create may have to pull an image. */
 #define REPLY_TIMEOUT_MS 180000
 /* Three of the heartbeats that the server sends on an idle stream. */
-#define SILENCE_TIMEOUT_MS 45000
+#define SILENCE_TIMEOUT_MS 30000
 #define MOST_REPLY_SIZE (72 * MiB)
 #define MOST_EVENT_SIZE (16 * MiB)
 
