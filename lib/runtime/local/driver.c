@@ -102,7 +102,7 @@ static int local_check(const struct pod_spec *spec, struct error *err)
 
 static int run_start(struct job *job)
 {
-    return launch_pod(&host, job->launch, job->err);
+    return local_launch_pod(&host, job->launch, job->err);
 }
 
 static int local_start(const struct pod_launch *launch, struct arena *arena,

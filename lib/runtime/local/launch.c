@@ -118,7 +118,7 @@ static int run(struct pod *pod, const struct pod_launch *launch, const struct cg
     return bwrap_run(&command, groups, uid, err);
 }
 
-int launch_pod(const struct host *host, const struct pod_launch *launch, struct error *err)
+int local_launch_pod(const struct host *host, const struct pod_launch *launch, struct error *err)
 {
     if (mkdirat(host->pods_fd, launch->id, 0700) < 0)
         return error_set(err, -errno, "make its directory in %s/pods", host->directory);
