@@ -109,6 +109,14 @@ static void run_handler(void *argument)
     while (exchange->base.out.is_complete && !exchange->has_output_ended &&
            wait_for_output(exchange) == 0)
         ;
+
+    /* A reset may follow an early reply, but curl 7.88 then throws the reply away. */
+    struct slice unread;
+    deadline_t deadline = deadline_in(HTTP_LINGER_MS);
+    while (exchange->has_output_ended && !exchange->session->server->is_internal &&
+           !exchange->base.in.is_complete && !deadline_passed(deadline) &&
+           http_read(&exchange->base, deadline, &unread) == 0)
+        ;
     exchange_free(exchange);
 }
 

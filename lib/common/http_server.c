@@ -9,8 +9,6 @@
 #include "common/metrics.h"
 #include "common/socket.h"
 
-/* How long a refused upload is read and dropped, so that no reset destroys our reply. */
-#define LINGER_MS 5000
 /* What nginx logs when the client left before the reply. */
 #define STATUS_CLIENT_LEFT 499
 
@@ -95,7 +93,7 @@ static void close_gently(struct stream *stream)
     if (stream_flush(stream, http_server_limits.stall_ms) < 0)
         return;
     stream_shutdown(stream);
-    deadline_t deadline = deadline_in(LINGER_MS);
+    deadline_t deadline = deadline_in(HTTP_LINGER_MS);
     while (!deadline_passed(deadline) && stream_need(stream, 1, deadline) == 0)
         stream_consume(stream, stream_peek(stream).size);
 }

@@ -3,6 +3,9 @@
 
 #include "common/http.h"
 
+/* How long a refused upload is read and dropped, so that no reset destroys our reply. */
+#define HTTP_LINGER_MS 5000
+
 struct http_server;
 
 struct http_transport {

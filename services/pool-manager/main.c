@@ -6,9 +6,9 @@
 #include "protocol/pod_order.h"
 #include "store/store.h"
 
-#include "launch.h"
 #include "pools.h"
 #include "profiles.h"
+#include "starter.h"
 
 #define LARGEST_ORDER (16 * KiB)
 
@@ -17,8 +17,8 @@ static struct runtime_limits limits;
 static int configure(struct error *err)
 {
     int r = store_configure(err) ?: agent_call_configure(err);
-    r = r ?: runtime_open(&launch_runtime, &limits, err);
-    return r ?: profiles_load(launch_runtime, err);
+    r = r ?: runtime_open(&starter_runtime, &limits, err);
+    return r ?: profiles_load(starter_runtime, err);
 }
 
 static int start(struct error *err)
@@ -31,7 +31,7 @@ static int start(struct error *err)
 
 static void describe_runtime(cJSON *object)
 {
-    json_add_text(object, "name", launch_runtime->name);
+    json_add_text(object, "name", starter_runtime->name);
     cJSON *enforcement = json_add_object(object, "limits");
     json_add_text(enforcement, "cpu", enforcement_name(limits.cpu));
     json_add_text(enforcement, "memory", enforcement_name(limits.memory));
@@ -52,8 +52,8 @@ static int serve_order(struct http_exchange *exchange, cJSON *reply, struct erro
     int r =
         http_read_all(exchange, LARGEST_ORDER, &body, err) ?: json_parse(arena, body, &order, err);
     r = r ?: fields_read(fields, (struct field_source){order}, arena, &spec, err);
-    r = r ?: pod_spec_complete(&spec, err) ?: launch_runtime->check(&spec, err);
-    r = r ?: launch_reserve(arena, NULL, 0, &pod, err) ?: launch_pod(arena, &spec, &pod, err);
+    r = r ?: pod_spec_complete(&spec, err) ?: starter_runtime->check(&spec, err);
+    r = r ?: starter_reserve(arena, NULL, 0, &pod, err) ?: starter_start(arena, &spec, &pod, err);
     json_add_text(reply, "id", pod.id);
     json_add_text(reply, "address", pod.address);
     return r;

@@ -8,8 +8,8 @@
 #include "store/notice.h"
 #include "store/pool.h"
 
-#include "launch.h"
 #include "profiles.h"
+#include "starter.h"
 
 #define FAILURES_TO_STALL 3
 #define FIRST_BACKOFF_MS 100
@@ -93,7 +93,7 @@ static void start_pod(void *argument)
     struct pod_endpoint *pod = &new_pod->pooled.pod;
     struct error err;
 
-    int r = launch_pod(&new_pod->arena, &pool->profile->spec, pod, &err);
+    int r = starter_start(&new_pod->arena, &pool->profile->spec, pod, &err);
     r = r ?: pod_set_ready(pod, max_idle_seconds * 1000, &err);
     if (r == 0) {
         pool_push(pool->profile->key, &new_pod->pooled);
@@ -113,8 +113,8 @@ static int add_pod(struct pool *pool, struct error *err)
     cleanup_free struct new_pod *new_pod = xzalloc(sizeof *new_pod);
     new_pod->pool = pool;
     new_pod->pooled.created_at = clock_unix_ms();
-    int r = launch_reserve(&new_pod->arena, pool->profile->key, pool->profile->size,
-                           &new_pod->pooled.pod, err);
+    int r = starter_reserve(&new_pod->arena, pool->profile->key, pool->profile->size,
+                            &new_pod->pooled.pod, err);
     if (r == 0)
         task_group_spawn(&pool->starting, start_pod, take_pointer(&new_pod));
     else

@@ -1,4 +1,4 @@
-#include "launch.h"
+#include "starter.h"
 
 #include "common/log.h"
 #include "common/metrics.h"
@@ -11,15 +11,15 @@
 /* Time for whoever ordered a pod to claim it. */
 #define CLAIM_GRACE_MS 3000
 
-const struct runtime *launch_runtime;
+const struct runtime *starter_runtime;
 
 static struct metric start_seconds = {"emberpod_pod_start_seconds",
                                       METRIC_HISTOGRAM,
                                       "Time until a new pod's agent answered, or the pod failed.",
                                       {"outcome"}};
 
-int launch_reserve(struct arena *arena, const char *pool, int64_t pool_size,
-                   struct pod_endpoint *ret, struct error *err)
+int starter_reserve(struct arena *arena, const char *pool, int64_t pool_size,
+                    struct pod_endpoint *ret, struct error *err)
 {
     const char *id = crypto_random_id("pod", arena_alloc(arena, ID_SIZE), ID_SIZE);
     int r = pod_insert(id, pool, pool_size, pod_start_timeout_ms + CLAIM_GRACE_MS, err);
@@ -33,7 +33,7 @@ static void explain_silence(struct arena *arena, const char *id, struct error *e
 {
     struct pod_report report;
     struct error inspect_err;
-    if (launch_runtime->inspect(id, arena, &report, &inspect_err) == 0 &&
+    if (starter_runtime->inspect(id, arena, &report, &inspect_err) == 0 &&
         report.condition != POD_ALIVE && report.detail)
         error_describe(err, NULL, 0, "%s", report.detail);
 }
@@ -44,8 +44,8 @@ static int start(struct arena *arena, const struct pod_spec *spec, struct pod_en
     deadline_t deadline = deadline_in(pod_start_timeout_ms);
     uint8_t key[POD_KEY_SIZE];
     pod_key_derive(pod->id, key);
-    int r =
-        launch_runtime->start(&(struct pod_launch){pod->id, *spec, key}, arena, &pod->address, err);
+    int r = starter_runtime->start(&(struct pod_launch){pod->id, *spec, key}, arena, &pod->address,
+                                   err);
     if (r < 0)
         return r;
 
@@ -55,8 +55,8 @@ static int start(struct arena *arena, const struct pod_spec *spec, struct pod_en
     return r;
 }
 
-int launch_pod(struct arena *arena, const struct pod_spec *spec, struct pod_endpoint *pod,
-               struct error *err)
+int starter_start(struct arena *arena, const struct pod_spec *spec, struct pod_endpoint *pod,
+                  struct error *err)
 {
     int64_t started_us = clock_monotonic_us();
     int r = start(arena, spec, pod, err);

@@ -1,0 +1,31 @@
+# Tests run against the sanitized build. PYTEST_ARGS='-k expiry' chooses some.
+
+VENV := build/venv
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+	$(call link,$(SYSTEM_LIBS) -lcmocka)
+
+$(VENV)/installed: tests/requirements.txt
+	/usr/bin/python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+.PHONY: test test-needs test-unit test-e2e run-unit-tests
+test: ## Install what the tests need, and run them all under ASan and UBSan
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-e2e
+
+test-needs:
+	@scripts/install-packages build run test
+
+test-unit: test-needs ## Run only the unit tests
+	@$(MAKE) --no-print-directory -j$(JOBS) SANITIZE=1 run-unit-tests
+
+run-unit-tests: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-e2e: test-needs ## Run only the end-to-end tests
+	@$(MAKE) --no-print-directory $(VENV)/installed
+	@$(MAKE) --no-print-directory SANITIZE=1 all
+	EMBERPOD_BIN=$(abspath build/asan/bin) $(VENV)/bin/pytest $(PYTEST_ARGS)

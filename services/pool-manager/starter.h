@@ -1,0 +1,14 @@
+/* Starts pods: first the row, then the pod, then a word with its agent. Both calls suspend. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+extern const struct runtime *starter_runtime;
+
+/* Gives `ret` its id, in `arena`. With a `pool`, fails with -EDQUOT if that is full. */
+MUST_CHECK int starter_reserve(struct arena *arena, const char *pool, int64_t pool_size,
+                               struct pod_endpoint *ret, struct error *err);
+
+/* Gives `pod` its address once its agent has answered. A pod that fails is left to the reaper. */
+MUST_CHECK int starter_start(struct arena *arena, const struct pod_spec *spec,
+                             struct pod_endpoint *pod, struct error *err);
