@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from agent_client import LARGEST_RAW, Agent, Refused, Type, agent_program
 
 KIB, MIB = 1 << 10, 1 << 20
