@@ -1,0 +1,37 @@
+# Formatters, linters, and a release build in which warnings are errors.
+
+C_FILES := $(shell find agent bench cli lib services tests -name '*.[ch]' 2>/dev/null)
+SHELL_FILES := .ci/run $(wildcard scripts/*)
+# Tests need no types. Whatever else there is in Python or TypeScript is source.
+tracked = $(shell git ls-files $(1) ':!tests/*' 2>/dev/null)
+
+.PHONY: lint lint-format lint-c lint-scripts lint-layers format
+lint: ## Check formatting, and run every linter
+	@scripts/install-packages build test lint
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=build/lint WERROR=1 lint-format lint-scripts lint-layers lint-c
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts: $(VENV)/installed
+	shellcheck $(SHELL_FILES)
+	$(VENV)/bin/ruff check --quiet .
+	$(VENV)/bin/ruff format --quiet --check .
+	$(if $(call tracked,'*.py'),$(VENV)/bin/mypy --strict $(call tracked,'*.py'))
+	$(foreach config,$(call tracked,'*tsconfig.json'),(cd $(dir $(config)) && npm ci && npx tsc --noEmit) &&) true
+
+C_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter %.c,$(C_FILES)))
+
+lint-c: $(C_OBJECTS:.o=.tidy)
+
+# The object stands for the headers that the source includes.
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	@echo "  TIDY  $<"
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) >$@ 2>&1 || { cat $@; false; }
+
+lint-layers: $(C_OBJECTS)
+	scripts/check-layers $(BUILD)/obj
+
+format: $(VENV)/installed ## Format the code
+	@clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format --quiet .
