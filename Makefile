@@ -3,8 +3,8 @@
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-include mk/build.mk
-include $(filter-out mk/build.mk,$(sort $(wildcard mk/*.mk)))
+include mk/build.mk mk/venv.mk
+include $(filter-out $(MAKEFILE_LIST),$(sort $(wildcard mk/*.mk)))
 
 .PHONY: help
 help: ## List the targets

@@ -1,15 +1,9 @@
 # Tests run against the sanitized build. PYTEST_ARGS='-k expiry' chooses some.
 
-VENV := build/venv
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call link,$(SYSTEM_LIBS) -lcmocka)
-
-$(VENV)/installed: tests/requirements.txt
-	/usr/bin/python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
-	@touch $@
 
 .PHONY: test test-needs test-unit test-e2e run-unit-tests
 test: ## Install what the tests need, and run them all under ASan and UBSan

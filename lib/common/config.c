@@ -9,22 +9,16 @@
 /* Text settings last as long as the process. */
 static struct arena values;
 
-static int load_number(const struct setting *setting, const char *text, struct error *err)
+static int load_number(const struct setting *setting, const char *text,
+                       bool (*parse)(const char *, int64_t *), const char *expected,
+                       struct error *err)
 {
-    static const struct {
-        bool (*parse)(const char *, int64_t *);
-        const char *expected;
-    } forms[] = {
-        [SETTING_INT] = {text_to_int, "a whole number"},
-        [SETTING_BYTES] = {text_to_bytes, "a size such as 512Mi"},
-        [SETTING_CPUS] = {text_to_millis, "a CPU count such as 2 or 500m"},
-    };
     const char *unit = setting->type == SETTING_CPUS ? "m" : "";
     int64_t value;
 
-    if (!forms[setting->type].parse(text, &value))
+    if (!parse(text, &value))
         return error_text(err, -EINVAL, "%s is \"%s\", but must be %s", setting->name, text,
-                          forms[setting->type].expected);
+                          expected);
     if (value < setting->min)
         return error_text(err, -ERANGE, "%s is \"%s\", but must be at least %" PRId64 "%s",
                           setting->name, text, setting->min, unit);
@@ -72,9 +66,14 @@ static int load_setting(const struct setting *setting, struct error *err)
         return 0;
     case SETTING_CHOICE:
         return load_choice(setting, text, err);
-    default:
-        return load_number(setting, text, err);
+    case SETTING_INT:
+        return load_number(setting, text, text_to_int, "a whole number", err);
+    case SETTING_BYTES:
+        return load_number(setting, text, text_to_bytes, "a size such as 512Mi", err);
+    case SETTING_CPUS:
+        return load_number(setting, text, text_to_millis, "a CPU count such as 2 or 500m", err);
     }
+    abort();
 }
 
 int config_load(const struct setting *settings, struct error *err)
