@@ -1,6 +1,6 @@
 # Formatters, linters, and a release build in which warnings are errors.
 
-C_FILES := $(shell find agent bench cli lib services tests -name '*.[ch]' 2>/dev/null)
+C_FILES := $(shell find agent bench cli examples lib services tests -name '*.[ch]' 2>/dev/null)
 SHELL_FILES := .ci/run $(wildcard scripts/*)
 # Tests need no types. Whatever else there is in Python or TypeScript is source.
 tracked = $(shell git ls-files $(1) ':!tests/*' 2>/dev/null)
