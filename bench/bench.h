@@ -1,0 +1,39 @@
+/* The stack under measurement, and our connections to it. Every call blocks. */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "../cli/stack/manifest.h"
+#include "client.h"
+#include "server.h"
+
+struct bench {
+    struct arena arena;
+    int64_t seconds; /* how long a row measures */
+
+    struct server own_stack; /* zeroed if the stack was already running */
+    struct stack stack;
+    struct manifest manifest;
+
+    struct client api;
+    struct client pool_manager;
+    PGconn *observer;        /* never timed */
+    struct buffer sandboxes; /* the ids of those that we must stop, each terminated */
+};
+
+/* With NULL for `dir`, starts a stack. Call bench_close() afterwards, even after a failure. */
+MUST_CHECK int bench_open(struct bench *bench, const char *dir, struct error *err);
+MUST_CHECK int bench_close(struct bench *bench, struct error *err);
+
+/* The pool manager's /health. */
+MUST_CHECK int bench_read_health(struct bench *bench, struct arena *arena, cJSON **ret,
+                                 struct error *err);
+/* Waits until every pool is full, and no pod is starting or being removed. */
+MUST_CHECK int bench_settle(struct bench *bench, struct error *err);
+
+/* A connection to the stack's Postgres, which closes with `arena`. */
+MUST_CHECK int sql_connect(const struct bench *bench, struct arena *arena, PGconn **ret,
+                           struct error *err);
+/* Takes what a call on `connection` gave. It lives in `arena`, and `ret` may be NULL. */
+MUST_CHECK int sql_check(PGconn *connection, PGresult *result, struct arena *arena, PGresult **ret,
+                         struct error *err);

@@ -1,0 +1,45 @@
+/*
+ * A blocking keep-alive HTTP/1.1 client for loopback. A call is one send and, as a rule, one
+ * receive, so that what is timed is the server.
+ */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/json.h"
+
+#define CLIENT_TIMEOUT_SECONDS 30
+
+struct client {
+    int port;
+    int fd; /* -1 until the first call, and after a failure */
+    struct buffer input;
+    int status;        /* of the latest reply */
+    struct slice body; /* valid until the next call */
+};
+
+static inline struct client client_of(int port)
+{
+    return (struct client){.port = port, .fd = -1};
+}
+
+/* The next call connects again. */
+void client_close(struct client *client);
+#define cleanup_client CLEANUP(client_close)
+
+/* The bytes of a request. `route` is like "GET /health". `key` and `body` may be NULL. */
+struct slice request_format(struct arena *arena, const char *route, const char *key,
+                            const char *body);
+
+MUST_CHECK int client_connect(struct client *client, struct error *err);
+MUST_CHECK int client_send(struct client *client, struct slice request, struct error *err);
+/* Reads once. Gives 1 if the reply is now whole, and 0 if more must come. */
+MUST_CHECK int client_receive(struct client *client, struct error *err);
+/* Sends, and waits for the whole reply. */
+MUST_CHECK int client_call(struct client *client, struct slice request, struct error *err);
+
+/* Fails, quoting the reply, with `wanted` as what it should have been. */
+int client_reject(const struct client *client, const char *wanted, struct error *err);
+MUST_CHECK int client_read_json(const struct client *client, int status, struct arena *arena,
+                                cJSON **ret, struct error *err);
+/* The reply must be a 200 with exactly this body. */
+MUST_CHECK int client_expect(const struct client *client, struct slice body, struct error *err);

@@ -1,0 +1,172 @@
+/* emberpod-bench: measures a local stack against baselines. docs/performance.md has the method. */
+#include <strings.h>
+
+#include "../cli/options.h"
+#include "../cli/signals.h"
+#include "interrupt.h"
+#include "report.h"
+#include "sandbox.h"
+
+#define EXIT_USAGE 2
+#define NAME_SEPARATORS " ,\t\r\n"
+
+/* Memory comes first, so that its figures do not depend on which other rows were chosen. */
+static const struct row *const families[] = {memory_rows, latency_rows, rate_rows};
+
+/* NULL past the last. */
+static const struct row *row_at(size_t index)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+        for (const struct row *row = families[i]; row->name; row++)
+            if (index-- == 0)
+                return row;
+    return NULL;
+}
+
+static struct {
+    const char *dir;
+    const char *json_path;
+    int64_t seconds;
+    struct words names; /* none: every row */
+} given = {.seconds = 12};
+
+static const struct option options[] = {
+    {"--dir", "D", OPTION_TEXT, &given.dir, "Measure the stack that runs in D, not a new one"},
+    {"--json", "FILE", OPTION_TEXT, &given.json_path, "Also write the results there"},
+    /* A sandbox lives for 600 s by default. */
+    {"--seconds", "N", OPTION_INT, &given.seconds, "How long a row measures (default 12)", 1, 500},
+    {0},
+};
+
+static void print_rows(FILE *out)
+{
+    fputs("Rows:", out);
+    for (size_t i = 0; row_at(i); i++)
+        fprintf(out, " %s", row_at(i)->name);
+    fputs("\n", out);
+}
+
+static bool is_row(const char *name)
+{
+    for (size_t i = 0; row_at(i); i++)
+        if (strcasecmp(name, row_at(i)->name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_chosen(const struct row *row)
+{
+    for (size_t i = 0; i < given.names.count; i++)
+        if (strcasecmp(given.names.items[i], row->name) == 0 ||
+            strcasecmp(given.names.items[i], row->comes_with ?: "") == 0)
+            return true;
+    return given.names.count == 0;
+}
+
+/* One operand may hold several names, as ROWS does. */
+static int read_names(struct words operands, struct arena *arena, struct error *err)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < operands.count; i++)
+        most += strlen(operands.items[i]);
+    given.names.items = arena_alloc(arena, (most + 1) * sizeof *given.names.items);
+
+    for (size_t i = 0; i < operands.count; i++) {
+        char *rest = arena_strdup(arena, operands.items[i]);
+        for (const char *name; (name = strtok_r(rest, NAME_SEPARATORS, &rest));) {
+            if (name[0] == '-')
+                return error_text(err, -EINVAL, "the option %s must come before the rows", name);
+            if (!is_row(name))
+                return error_text(err, -EINVAL, "there is no row \"%s\"", name);
+            given.names.items[given.names.count++] = name;
+        }
+    }
+    return 0;
+}
+
+/* Gives whether `r` is a success. */
+static bool check(int r, const struct error *err)
+{
+    if (r < 0)
+        fprintf(stderr, "emberpod-bench: %s\n", err->message);
+    return r >= 0;
+}
+
+static int run_row(struct bench *bench, const struct row *row, cJSON *results, struct error *err)
+{
+    cleanup_arena struct arena arena = {0};
+    struct figures figures = {0};
+    int r = bench_settle(bench, err) ?: row->measure(bench, &arena, &figures, err);
+    if (r == 0)
+        report_row(row, &figures, results);
+    if (r == ROW_NEEDS_ROOT) {
+        report_needs_root(row, err->message);
+        r = 0;
+    }
+
+    /* A long row may have left them idle for longer than a service allows. */
+    client_close(&bench->api);
+    client_close(&bench->pool_manager);
+    int stopped = sandbox_stop_all(bench, r < 0 ? &(struct error){0} : err);
+    r = r ?: stopped;
+    return r < 0 ? error_wrap(err, r, "%s", row->name) : 0;
+}
+
+static int run_rows(struct bench *bench, cJSON *results, struct error *err)
+{
+    cJSON *health;
+    int r = bench_open(bench, given.dir, err);
+    if (r < 0 || (r = bench_read_health(bench, &bench->arena, &health, err)) < 0)
+        return r;
+    report_begin(bench, health);
+    for (size_t i = 0; row_at(i); i++)
+        if (is_chosen(row_at(i)) && (r = run_row(bench, row_at(i), results, err)) < 0)
+            return r;
+    return 0;
+}
+
+static int save(const cJSON *results, struct error *err)
+{
+    return given.json_path ? report_write(results, given.json_path, err) : 0;
+}
+
+static bool run(struct arena *arena)
+{
+    struct bench bench = {.seconds = given.seconds};
+    cJSON *results = json_new_object(arena);
+    struct error err;
+    /* A bad path fails now, and an earlier run's figures never pass for this one's. */
+    if (!check(save(results, &err), &err))
+        return false;
+
+    interrupt_watch();
+    bool is_ok = check(run_rows(&bench, results, &err), &err);
+    is_ok &= check(bench_close(&bench, &err), &err);
+    is_ok &= check(save(results, &err), &err);
+    return is_ok;
+}
+
+int main(int argc, const char **argv)
+{
+    cleanup_arena struct arena arena = {0};
+    struct arguments arguments = {0};
+    struct error err;
+    int r = options_parse(options, (struct words){argv + 1, argc - 1}, &arena, &arguments, &err);
+    if (!check(r ?: read_names(arguments.operands, &arena, &err), &err)) {
+        print_rows(stderr);
+        return EXIT_USAGE;
+    }
+    if (arguments.wants_help) {
+        puts("Usage: emberpod-bench [OPTION]... [ROW]...\n\n"
+             "Measure a local stack against baselines.\n\nOptions:");
+        options_describe(options, stdout);
+        puts("");
+        print_rows(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    bool is_ok = run(&arena);
+    if (interrupt_signal())
+        signals_die(interrupt_signal());
+    return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

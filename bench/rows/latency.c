@@ -1,0 +1,242 @@
+/* One call at a time, ours and the baseline's in turn, each after the same wait. */
+#include <hiredis/hiredis.h>
+
+#include "../../cli/stack/redis.h"
+#include "../bare.h"
+#include "../interrupt.h"
+#include "../nginx.h"
+#include "../row.h"
+#include "../sandbox.h"
+#include "common/net.h"
+
+struct side {
+    int (*time)(void *context, double *ret_ms, struct error *err);
+    void *context;
+};
+
+struct pace {
+    int warm_up_turns;
+    bool settles;
+    int64_t pause_ms; /* for what the last call left running, such as the kernel's clean-up */
+};
+
+static const struct pace command_pace = {100, false, 2};
+/* The warm-up outlasts the default pool, so every pod that is measured has idled about as long. */
+static const struct pace create_pace = {10, true, 20};
+
+static int take_turn(struct bench *bench, const struct pace *pace, struct side side,
+                     struct samples *samples, struct error *err)
+{
+    double elapsed_ms = 0;
+    int r = pace->settles ? bench_settle(bench, err) : 0;
+    r = r ?: pause_ms(pace->pause_ms, err) ?: side.time(side.context, &elapsed_ms, err);
+    if (r == 0 && samples)
+        samples_add(samples, elapsed_ms);
+    return r;
+}
+
+static int alternate(struct bench *bench, const struct pace *pace, struct side ours,
+                     struct side theirs, struct figures *ret, struct error *err)
+{
+    int r = 0;
+    for (int i = 0; r == 0 && i < pace->warm_up_turns; i++)
+        r = take_turn(bench, pace, ours, NULL, err) ?: take_turn(bench, pace, theirs, NULL, err);
+
+    cleanup_samples struct samples our_samples = {0};
+    cleanup_samples struct samples their_samples = {0};
+    double end = now_ms() + 1000 * (double)bench->seconds;
+    while (r == 0 && now_ms() < end) {
+        r = take_turn(bench, pace, ours, &our_samples, err);
+        r = r ?: take_turn(bench, pace, theirs, &their_samples, err);
+    }
+    if (r < 0)
+        return r;
+    ret->ours = samples_summarize(&our_samples);
+    ret->theirs = samples_summarize(&their_samples);
+    ret->value = ret->ours.p50;
+    ret->baseline = ret->theirs.p50;
+    return 0;
+}
+
+struct command {
+    struct client *client;
+    struct slice request;
+};
+
+static int time_command(void *context, double *ret_ms, struct error *err)
+{
+    const struct command *command = context;
+    double start = now_ms();
+    int r = client_call(command->client, command->request, err);
+    *ret_ms = now_ms() - start;
+    return r ?: sandbox_check_result(command->client, err);
+}
+
+static int measure_exec(struct bench *bench, struct arena *arena, struct figures *ret,
+                        struct error *err)
+{
+    struct bare shell;
+    const char *id;
+    int r = bare_shell(bench, arena, &shell, err) ?: sandbox_create(bench, arena, &id, err);
+    if (r < 0 || (r = bench_settle(bench, err)) < 0)
+        return r;
+    struct command command = {&bench->api, sandbox_command_request(bench, arena, id)};
+    return alternate(bench, &command_pace, (struct side){time_command, &command},
+                     (struct side){bare_time, &shell}, ret, err);
+}
+
+struct creation {
+    struct bench *bench;
+    enum warmth warmth;
+    bool runs_command;
+};
+
+static int time_creation(void *context, double *ret_ms, struct error *err)
+{
+    const struct creation *creation = context;
+    struct bench *bench = creation->bench;
+    cleanup_arena struct arena arena = {0};
+    struct slice request = sandbox_create_request(bench, &arena, creation->warmth);
+
+    const char *id;
+    double start = now_ms();
+    int r = client_call(&bench->api, request, err);
+    *ret_ms = now_ms() - start;
+    r = r ?: sandbox_accept(bench, &arena, creation->warmth, &id, err);
+    if (r == 0 && creation->runs_command) {
+        r = client_call(&bench->api, sandbox_command_request(bench, &arena, id), err);
+        *ret_ms = now_ms() - start;
+        r = r ?: sandbox_check_result(&bench->api, err);
+    }
+    return r ?: sandbox_stop_all(bench, err);
+}
+
+static int compare_with_bwrap(struct creation *creation, struct arena *arena, struct figures *ret,
+                              struct error *err)
+{
+    struct bare bwrap;
+    int r = bare_bwrap(creation->bench, arena, &bwrap, err);
+    if (r < 0)
+        return r;
+    return alternate(creation->bench, &create_pace, (struct side){time_creation, creation},
+                     (struct side){bare_time, &bwrap}, ret, err);
+}
+
+static int measure_tti(struct bench *bench, struct arena *arena, struct figures *ret,
+                       struct error *err)
+{
+    return compare_with_bwrap(&(struct creation){bench, WARM, true}, arena, ret, err);
+}
+
+static int measure_create_cold(struct bench *bench, struct arena *arena, struct figures *ret,
+                               struct error *err)
+{
+    return compare_with_bwrap(&(struct creation){bench, COLD, false}, arena, ret, err);
+}
+
+#define NGINX_REPLY "{}"
+
+/* The least that a warm create needs: an HTTP round trip, a Redis call and a durable commit. */
+struct essentials {
+    struct client http;
+    struct slice request;
+    redisContext *redis;
+    PGconn *postgres;
+};
+
+static int check_redis_reply(const redisContext *redis, redisReply *reply, struct error *err)
+{
+    if (!reply)
+        return error_text(err, -EIO, "Redis: %s", redis->errstr);
+    int r = reply->type == REDIS_REPLY_STATUS
+                ? 0
+                : error_text(err, -EBADMSG, "Redis: %s", reply->str ?: "an unexpected reply");
+    freeReplyObject(reply);
+    return r;
+}
+
+static void free_redis(void *redis)
+{
+    redisFree(redis);
+}
+
+static int connect_to_redis(const struct bench *bench, struct arena *arena, redisContext **ret,
+                            struct error *err)
+{
+    struct url url;
+    int r = url_parse(arena, redis_server_url(&bench->stack), 0, &url, err);
+    if (r < 0)
+        return r;
+    redisContext *redis = redisConnectUnix(after_prefix(url.address, "unix:"));
+    arena_defer(arena, free_redis, redis);
+    *ret = redis;
+    return check_redis_reply(redis, redisCommand(redis, "AUTH %s", url.password), err);
+}
+
+static int time_essentials(void *context, double *ret_ms, struct error *err)
+{
+    struct essentials *essentials = context;
+    PGconn *postgres = essentials->postgres;
+    cleanup_arena struct arena arena = {0};
+
+    double start = now_ms();
+    int r = client_call(&essentials->http, essentials->request, err);
+    r = r ?: check_redis_reply(essentials->redis, redisCommand(essentials->redis, "PING"), err);
+    r = r
+            ?: sql_check(postgres, PQexecPrepared(postgres, "commit", 0, NULL, NULL, NULL, 0),
+                         &arena, NULL, err);
+    *ret_ms = now_ms() - start;
+    return r ?: client_expect(&essentials->http, slice_of(NGINX_REPLY), err);
+}
+
+static void drop_table(void *postgres)
+{
+    PQclear(PQexec(postgres, "DROP TABLE bench_commits"));
+}
+
+/* A temporary table would not do: its commits do not wait for the disk. */
+static int prepare_commit(PGconn *postgres, struct arena *arena, struct error *err)
+{
+    static const char create[] = "CREATE TABLE IF NOT EXISTS bench_commits (value integer)";
+    static const char insert[] = "INSERT INTO bench_commits VALUES (1)";
+    int r = sql_check(postgres, PQexec(postgres, create), arena, NULL, err);
+    if (r < 0)
+        return r;
+    arena_defer(arena, drop_table, postgres);
+    return sql_check(postgres, PQprepare(postgres, "commit", insert, 0, NULL), arena, NULL, err);
+}
+
+static int compare_with_essentials(struct bench *bench, struct arena *arena, int nginx_port,
+                                   struct figures *ret, struct error *err)
+{
+    struct essentials essentials = {client_of(nginx_port),
+                                    sandbox_create_request(bench, arena, WARM)};
+    int r = connect_to_redis(bench, arena, &essentials.redis, err);
+    r = r ?: sql_connect(bench, arena, &essentials.postgres, err);
+    if (r < 0 || (r = prepare_commit(essentials.postgres, arena, err)) < 0)
+        return r;
+
+    struct creation creation = {bench, WARM, false};
+    r = alternate(bench, &create_pace, (struct side){time_creation, &creation},
+                  (struct side){time_essentials, &essentials}, ret, err);
+    client_close(&essentials.http);
+    return r;
+}
+
+static int measure_create_warm(struct bench *bench, struct arena *arena, struct figures *ret,
+                               struct error *err)
+{
+    struct nginx nginx = {0};
+    int r = nginx_start(&nginx, arena, NGINX_REPLY, err);
+    r = r ?: compare_with_essentials(bench, arena, nginx.port, ret, err);
+    int removed = server_remove(&nginx.server, r < 0 ? &(struct error){0} : err);
+    return r ?: removed;
+}
+
+const struct row latency_rows[] = {
+    {"exec", ROW_LATENCY, 1.5, measure_exec},
+    {"create_warm", ROW_LATENCY, 3, measure_create_warm},
+    {"tti", ROW_LATENCY, 0.6, measure_tti},
+    {"create_cold", ROW_LATENCY, 3, measure_create_cold},
+    {0},
+};

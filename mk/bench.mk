@@ -1,0 +1,15 @@
+# Measures the release build against baselines. ROWS='exec tti' chooses some rows.
+
+# It finds a stack as the emberpod command does.
+BENCH_CLI_PARTS := $(filter-out %/cli/main.o $(BUILD)/obj/cli/commands/%,$(call objects_in,cli))
+
+$(BUILD)/bin/emberpod-bench: $(call objects_in,bench) $(BENCH_CLI_PARTS) $(LIBRARY)
+	$(call link,$(SYSTEM_LIBS))
+
+# With exec, the program is make's own child, and make waits for its clean-up after Ctrl-C.
+.PHONY: bench
+bench: ## Install what is missing, build, and measure speed and memory (optional: ROWS=)
+	@scripts/install-packages build run bench
+	@$(MAKE) --no-print-directory -j$(JOBS) SANITIZE= BUILD=build programs build/bin/emberpod-bench
+	@mkdir -p build/bench
+	@exec build/bin/emberpod-bench --json build/bench/results.json -- "$$ROWS"
