@@ -11,7 +11,7 @@ MODE_FLAGS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 endif
 
 JOBS ?= $(shell nproc)
-package = $(shell pkg-config --silence-errors $(1))
+package = $(shell pkg-config $(1) 2>/dev/null)
 
 # Debian 12 has llhttp only as generated C, with strict parsing off by default.
 ifeq ($(call package,--modversion libllhttp),)

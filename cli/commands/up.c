@@ -4,6 +4,7 @@
 #include "../command.h"
 #include "../stack/detach.h"
 #include "../stack/health.h"
+#include "../stack/scope.h"
 #include "../stack/supervisor.h"
 #include "runtime/local/cgroup.h"
 
@@ -20,7 +21,10 @@ static int prepare(struct error *err)
     /* Each file gets the mode that it needs, and a stricter mask would lock out other uids. */
     umask(022);
     /* Before the fork, because a parent that stayed behind in the group would make it fail. */
-    cgroup_enter_leaf();
+    if (!cgroup_enter_leaf()) {
+        scope_enter();
+        cgroup_enter_leaf();
+    }
     return given.detach ? detach_begin(err) : 0;
 }
 
@@ -35,17 +39,13 @@ static void warn_of_missing_limits(const struct supervisor *supervisor)
     }
 
     const cJSON *runtime = json_get(health, "runtime");
-    const cJSON *limit;
-    const char *missing = NULL;
-    cJSON_ArrayForEach(limit, json_get(runtime, "limits"))
-        if (limit->string && streq(cJSON_GetStringValue(limit) ?: "", "none"))
-            missing =
-                missing ? arena_printf(&arena, "%s, %s", missing, limit->string) : limit->string;
-    if (!missing)
-        return;
+    const cJSON *limits = json_get(runtime, "limits");
     const char *advice = json_get_text(runtime, "advice", NULL);
-    fprintf(stderr, "Warning: these sandbox limits are not enforced here: %s.\n%s%s\n", missing,
-            advice ?: "", advice ? "\n" : "");
+    if (advice)
+        fprintf(stderr,
+                "Warning: not every sandbox limit is hard here (cpu: %s, memory: %s).\n%s\n\n",
+                json_get_text(limits, "cpu", "unknown"), json_get_text(limits, "memory", "unknown"),
+                advice);
 }
 
 static void announce(const struct supervisor *supervisor)

@@ -12,9 +12,9 @@
  * For the supervisor, before it starts any child. On v2 a group that holds processes cannot give
  * controllers to its children, so this moves the caller into a leaf and turns them on. It changes
  * nothing on v1, or if the group is not ours to write or holds other processes; the runtime then
- * reports the limits that it lacks.
+ * reports the limits that it lacks. True if it moved the caller.
  */
-void cgroup_enter_leaf(void);
+bool cgroup_enter_leaf(void);
 /* Undoes that, once every child and pod is gone. */
 void cgroup_leave_leaf(void);
 

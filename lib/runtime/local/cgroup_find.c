@@ -105,13 +105,13 @@ static struct {
     char switches[32]; /* the controllers that we turned on, as "+memory +pids " */
 } entered = {.group_fd = -1};
 
-void cgroup_enter_leaf(void)
+bool cgroup_enter_leaf(void)
 {
     cleanup_arena struct arena arena = {0};
     const char *path = own_directory(&arena, files_read(&arena, AT_FDCWD, "/proc/self/cgroup"),
                                      files_read(&arena, AT_FDCWD, "/proc/self/mountinfo"), NULL);
     if (!path)
-        return;
+        return false;
 
     const char *offered = read_in(&arena, path, "cgroup.controllers");
     const char *enabled = read_in(&arena, path, "cgroup.subtree_control");
@@ -123,17 +123,18 @@ void cgroup_enter_leaf(void)
     }
     /* Without memory, the kernel would accept the others and make the group a threaded one. */
     if (!*switches || !has_word(offered, "memory"))
-        return;
+        return false;
 
     entered.group_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (entered.group_fd < 0)
-        return;
+        return false;
     mkdirat(entered.group_fd, LEAF, 0755);
     if (files_write(entered.group_fd, LEAF "/cgroup.procs", "0") == 0 &&
         files_write(entered.group_fd, "cgroup.subtree_control", switches) == 0)
         copy_string(entered.switches, sizeof entered.switches, switches);
     else
         cgroup_leave_leaf();
+    return entered.group_fd >= 0;
 }
 
 void cgroup_leave_leaf(void)

@@ -80,9 +80,8 @@ static int local_open(struct runtime_limits *ret, struct error *err)
     };
     if (!has_cpu || !has_memory)
         ret->advice =
-            "Hard CPU and memory limits need a cgroup that Emberpod may divide. On cgroup "
-            "v2, start it with `systemd-run --user --scope -p Delegate=yes emberpod up` "
-            "(as root, without --user). On cgroup v1, start it as root.";
+            "Hard CPU and memory limits need a cgroup that Emberpod may divide. On cgroup v2, "
+            "start it from a systemd login, or in a unit with Delegate=yes. On cgroup v1, start it as root.";
     return 0;
 }
 
