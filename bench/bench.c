@@ -79,8 +79,8 @@ static int check_settled(struct bench *bench, bool *ret, struct error *err)
     static const char sql[] = "SELECT count(*) FILTER (WHERE state = 'ready'),"
                               " count(*) FILTER (WHERE state IN ('starting', 'doomed')) FROM pods";
     cleanup_arena struct arena arena = {0};
-    PGresult *counts;
-    cJSON *health;
+    PGresult *counts = NULL;
+    cJSON *health = NULL;
     int r = sql_check(bench->observer, PQexec(bench->observer, sql), &arena, &counts, err);
     if (r < 0 || (r = bench_read_health(bench, &arena, &health, err)) < 0)
         return r;

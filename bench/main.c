@@ -114,7 +114,7 @@ static int run_row(struct bench *bench, const struct row *row, cJSON *results, s
 
 static int run_rows(struct bench *bench, cJSON *results, struct error *err)
 {
-    cJSON *health;
+    cJSON *health = NULL;
     int r = bench_open(bench, given.dir, err);
     if (r < 0 || (r = bench_read_health(bench, &bench->arena, &health, err)) < 0)
         return r;

@@ -76,7 +76,7 @@ static int measure_exec(struct bench *bench, struct arena *arena, struct figures
                         struct error *err)
 {
     struct bare shell;
-    const char *id;
+    const char *id = NULL;
     int r = bare_shell(bench, arena, &shell, err) ?: sandbox_create(bench, arena, &id, err);
     if (r < 0 || (r = bench_settle(bench, err)) < 0)
         return r;
@@ -98,7 +98,7 @@ static int time_creation(void *context, double *ret_ms, struct error *err)
     cleanup_arena struct arena arena = {0};
     struct slice request = sandbox_create_request(bench, &arena, creation->warmth);
 
-    const char *id;
+    const char *id = NULL;
     double start = now_ms();
     int r = client_call(&bench->api, request, err);
     *ret_ms = now_ms() - start;

@@ -54,6 +54,7 @@ static int unmap_constant_pages(struct dl_phdr_info *object, size_t size, void *
         uintptr_t start = roundup(object->dlpi_addr + segment->p_vaddr, page);
         uintptr_t end = (object->dlpi_addr + segment->p_vaddr + segment->p_filesz) / page * page;
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && start < end)
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers */
             madvise((void *)start, end - start, MADV_DONTNEED);
     }
     return 0;

@@ -110,7 +110,7 @@ static int measure_gateway_rate(struct bench *bench, struct arena *arena, struct
                                 struct error *err)
 {
     struct slice request = {0};
-    const char *reply = NULL;
+    const char *reply = "";
     int r = ask_status(bench, arena, &request, &reply, err);
     if (r < 0)
         return r;
