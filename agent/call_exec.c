@@ -162,6 +162,30 @@ static int find_or_start(struct call *call, const struct exec *exec, struct proc
     return 0;
 }
 
+static int refuse_dropped(const struct output_reader *reader, enum output_stream stream,
+                          struct error *err)
+{
+    return error_api(
+        err, ERROR_OUTPUT_DROPPED, "bytes %" PRId64 " to %" PRId64 " of %s are no longer kept",
+        reader->offsets[stream], reader->output->rings[stream].start - 1, stream_names[stream]);
+}
+
+/* Before the first reply, while the caller can still refuse its own client outright. */
+static int check_offsets(const struct output_reader *reader, struct error *err)
+{
+    for (enum output_stream stream = 0; stream < OUTPUT_STREAM_COUNT; stream++) {
+        const struct ring *ring = &reader->output->rings[stream];
+        int64_t offset = reader->offsets[stream];
+        if (offset > ring->end)
+            return error_api(err, ERROR_VALIDATION,
+                             "cannot resume at byte %" PRId64 " of %s, which has only %" PRId64,
+                             offset, stream_names[stream], ring->end);
+        if (offset < ring->start && output_unread(reader, stream) > 0)
+            return refuse_dropped(reader, stream, err);
+    }
+    return 0;
+}
+
 static int send_chunk(struct call *call, struct output_reader *reader, enum output_stream stream,
                       struct error *err)
 {
@@ -170,9 +194,7 @@ static int send_chunk(struct call *call, struct output_reader *reader, enum outp
     cleanup_free char *bytes = xmalloc(most);
     ssize_t size = output_read(reader, stream, bytes, most);
     if (size == -ERANGE)
-        return error_api(err, ERROR_OUTPUT_DROPPED,
-                         "bytes %" PRId64 " to %" PRId64 " of %s are no longer kept", offset,
-                         reader->output->rings[stream].start - 1, stream_names[stream]);
+        return refuse_dropped(reader, stream, err);
     if (size < 0)
         return error_set(err, (int)size, "read the log of %s", stream_names[stream]);
 
@@ -257,7 +279,7 @@ int call_exec(struct call *call, struct error *err)
         return r;
 
     output_attach(&process->output, &exec.reader, exec.skips_dropped);
-    r = follow(call, &exec, process, err);
+    r = check_offsets(&exec.reader, err) ?: follow(call, &exec, process, err);
     output_detach(&exec.reader);
     return r;
 }
