@@ -12,11 +12,16 @@ const struct setting budget_settings[] = {
     {0},
 };
 
-static void release(void *argument)
+void budget_release(struct budgeted_buffer *buffer)
 {
-    struct budgeted_buffer *buffer = argument;
     used -= buffer->charged;
+    buffer->charged = 0;
     buffer_clear(&buffer->bytes);
+}
+
+static void release(void *buffer)
+{
+    budget_release(buffer);
 }
 
 struct budgeted_buffer *budget_new_buffer(struct arena *arena)

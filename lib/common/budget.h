@@ -15,6 +15,8 @@ struct budgeted_buffer {
 };
 
 struct budgeted_buffer *budget_new_buffer(struct arena *arena);
+/* Empties it and gives its bytes back before that. */
+void budget_release(struct budgeted_buffer *buffer);
 
 /* Call before the buffer grows by `size`. Fails with a 503 for the client. */
 MUST_CHECK int budget_charge(struct budgeted_buffer *buffer, size_t size, struct error *err);

@@ -11,6 +11,7 @@
 struct reading {
     const struct field *field;
     const char *prefix; /* such as "files[2]." */
+    const char *name;   /* the field's, or its alias if that was given */
     const cJSON *value;
     bool is_all_text;
     struct arena *arena;
@@ -34,7 +35,7 @@ static const char *describe_value(const struct reading *reading)
 
 static int refuse(const struct reading *reading, const char *complaint)
 {
-    const char *name = arena_printf(reading->arena, "%s%s", reading->prefix, reading->field->name);
+    const char *name = arena_printf(reading->arena, "%s%s", reading->prefix, reading->name);
     int r = error_api(reading->err, *(reading->field->refusal ?: &ERROR_VALIDATION), "%s %s", name,
                       complaint);
     error_details(reading->err, "{\"field\":\"%s\"}", name);
@@ -264,6 +265,7 @@ static int read_object(const struct field *fields, struct reading reading, const
         const cJSON *named = get_given(object, field->name);
         const cJSON *aliased = get_given(object, field->alias);
         reading.field = field;
+        reading.name = aliased && !named ? field->alias : field->name;
         reading.value = named ?: aliased;
         reading.member = out + field->offset;
 
@@ -297,12 +299,22 @@ bool fields_include(const struct field *fields, const char *name)
 
 static cJSON *describe_field(const struct field *field)
 {
+    bool is_text =
+        field->type == FIELD_TEXT || field->type == FIELD_NAME || field->type == FIELD_WORDS;
     cJSON *schema = cJSON_CreateObject();
     json_add_raw(schema, "type", field_types[field->type].schema_types);
     if (field->type == FIELD_INT)
         json_add_int(schema, "minimum", field->min);
     if (field->type == FIELD_INT && field->max)
         json_add_int(schema, "maximum", field->max);
+    if (is_text && field->min)
+        json_add_int(schema, "minLength", field->min);
+    if (is_text && field->max)
+        json_add_int(schema, "maxLength", field->max);
+    if (field->type == FIELD_LIST && field->min)
+        json_add_int(schema, "minItems", field->min);
+    if (field->type == FIELD_LIST && field->max)
+        json_add_int(schema, "maxItems", field->max);
     if (field->item_fields)
         json_add(schema, "items", fields_describe(field->item_fields));
     if (field->choices) {

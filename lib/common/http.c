@@ -19,10 +19,22 @@ const char *http_header(const struct http_exchange *exchange, const char *name)
     return NULL;
 }
 
+const char *http_skip_extra_slashes(const char *path)
+{
+    while (after_prefix(path, "//"))
+        path++;
+    return path;
+}
+
+bool http_has_path(const struct http_exchange *exchange, const char *path)
+{
+    const char *rest = after_prefix(http_skip_extra_slashes(exchange->path), path);
+    return rest && (!*rest || streq(rest, "/"));
+}
+
 bool http_is_get(const struct http_exchange *exchange, const char *path)
 {
-    const char *rest = after_prefix(exchange->path, path);
-    return rest && (!*rest || streq(rest, "/")) &&
+    return http_has_path(exchange, path) &&
            (streq(exchange->method, "GET") || streq(exchange->method, "HEAD"));
 }
 
@@ -63,19 +75,13 @@ int http_read(struct http_exchange *exchange, deadline_t deadline, struct slice 
 
 static int refuse_large_body(int64_t limit, struct error *err)
 {
-    int r = error_api(err, ERROR_PAYLOAD_TOO_LARGE,
-                      "the body is over the limit of %" PRId64 " bytes", limit);
-    error_details(err, "{\"limit\":%" PRId64 "}", limit);
-    return r;
+    return error_api(err, ERROR_PAYLOAD_TOO_LARGE,
+                     "the body is over the limit of %" PRId64 " bytes", limit);
 }
 
-int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *ret,
-                  struct error *err)
+static int gather_body(struct http_exchange *exchange, int64_t limit, struct budgeted_buffer *body,
+                       struct error *err)
 {
-    if (exchange->in.length > limit)
-        return refuse_large_body(limit, err);
-
-    struct budgeted_buffer *body = budget_new_buffer(&exchange->arena);
     deadline_t first_deadline = deadline_in(exchange->limits->stall_ms);
     while (!exchange->in.is_complete) {
         struct slice piece;
@@ -93,6 +99,22 @@ int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *r
         if ((r = budget_charge(body, piece.size, err)) < 0)
             return r;
         buffer_append(&body->bytes, piece.data, piece.size);
+    }
+    return 0;
+}
+
+int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *ret,
+                  struct error *err)
+{
+    if (exchange->in.length > limit)
+        return refuse_large_body(limit, err);
+
+    struct budgeted_buffer *body = budget_new_buffer(&exchange->arena);
+    int r = gather_body(exchange, limit, body, err);
+    if (r < 0) {
+        /* The exchange lives on while the rest of the upload is dropped. */
+        budget_release(body);
+        return r;
     }
     *ret = (struct slice){buffer_text(&body->bytes), body->bytes.size};
     return 0;

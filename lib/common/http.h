@@ -48,7 +48,11 @@ struct http_exchange {
 
 /* The first header of `in` with this lower-case name, or NULL. */
 const char *http_header(const struct http_exchange *exchange, const char *name);
-/* Whether the request is a GET or a HEAD of `path`, with or without a trailing slash. */
+/* A base URL that ends in a slash gives a path that starts with two. */
+const char *http_skip_extra_slashes(const char *path);
+/* Whether the request is for `path`, apart from extra slashes at either end. */
+bool http_has_path(const struct http_exchange *exchange, const char *path);
+/* Whether it is also a GET or a HEAD. */
 bool http_is_get(const struct http_exchange *exchange, const char *path);
 /* Adds a header to `out`. `name` is lower case. Both strings must outlive the head's sending. */
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);

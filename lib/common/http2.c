@@ -429,6 +429,7 @@ static void run_writer(void *argument)
 static void read_frames(struct http2_session *session)
 {
     deadline_t deadline = NO_DEADLINE;
+    bool has_said_goodbye = false;
     for (bool was_busy = true;;) {
         /* Only a request restarts the idle clock: pings and half-sent heads do not. */
         bool is_busy = session->handlers.tasks.count > 0;
@@ -439,6 +440,15 @@ static void read_frames(struct http2_session *session)
         int r = stream_need(session->stream, 1, deadline);
         if (r == -ETIMEDOUT && was_busy && !stream_has_ended(session->stream))
             continue;
+        if (r == -ETIMEDOUT && !has_said_goodbye && !stream_has_ended(session->stream)) {
+            /* So that the client knows that a request which crosses the close was not served. The
+             * writer hangs up once it has sent this. */
+            has_said_goodbye = true;
+            nghttp2_session_terminate_session(session->protocol, NGHTTP2_NO_ERROR);
+            task_wake_one(&session->writer);
+            deadline = deadline_in(HTTP_LINGER_MS);
+            continue;
+        }
         if (r < 0)
             return;
 

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "common/crypto.h"
 #include "common/task.h"
 #include "common/text.h"
@@ -85,6 +87,44 @@ static int admit(struct call *call, struct error *err)
     return 0;
 }
 
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp((*(cJSON *const *)a)->string, (*(cJSON *const *)b)->string);
+}
+
+/* A client that builds its retry afresh may write an object's fields in another order. */
+static void sort_fields(cJSON *json)
+{
+    size_t count = 0;
+    cJSON *child;
+    cJSON_ArrayForEach(child, json) {
+        sort_fields(child);
+        count++;
+    }
+    if (!cJSON_IsObject(json) || count < 2)
+        return;
+
+    cleanup_free cJSON **children = xmalloc(count * sizeof *children);
+    for (size_t i = 0; i < count; i++)
+        children[i] = cJSON_DetachItemViaPointer(json, json->child);
+    qsort(children, count, sizeof *children, compare_keys);
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(json, children[i]);
+}
+
+static int read_input(struct call *call, struct field_source *ret, struct error *err)
+{
+    bool has_key = call->operation->scope;
+    int64_t limit = has_key ? ops_config.max_body_bytes : LARGEST_ANONYMOUS_BODY;
+    int r = call->read_input(call, limit, ret, err);
+    if (r == 0 || err->kind != &ERROR_PAYLOAD_TOO_LARGE)
+        return r;
+    r = error_api(err, ERROR_PAYLOAD_TOO_LARGE, "%s %s", err->message,
+                  has_key ? "(MAX_BODY_BYTES)" : "for a call without a key");
+    error_details(err, "{\"limit\":%" PRId64 "}", limit);
+    return r;
+}
+
 static int read_request(struct call *call, struct error *err)
 {
     const struct operation *operation = call->operation;
@@ -94,10 +134,11 @@ static int read_request(struct call *call, struct error *err)
                          LONGEST_IDEMPOTENCY_KEY);
 
     struct field_source source;
-    int r = call->read_input(
-        call, operation->scope ? ops_config.max_body_bytes : LARGEST_ANONYMOUS_BODY, &source, err);
+    int r = read_input(call, &source, err);
     if (r < 0)
         return r;
+    if (key)
+        sort_fields((cJSON *)source.object);
     call->input = source.object;
     call->request = arena_alloc(call->arena, operation->request_size);
     if (operation->defaults)
@@ -204,12 +245,6 @@ static int run(struct call *call, struct error *err)
                                               : run_on_sandbox(call, err);
 }
 
-static int run_to_the_end(struct call *call, struct error *err)
-{
-    TASK_SHIELD();
-    return run(call, err);
-}
-
 static void record(struct call *call, int r, const struct error *err)
 {
     if (!call->operation->audit || call->replayed_result)
@@ -225,7 +260,7 @@ static void record(struct call *call, int r, const struct error *err)
     call_await_record(call);
 }
 
-int operation_dispatch(struct call *call, struct error *err)
+static int dispatch(struct call *call, struct error *err)
 {
     int r = admit(call, err) ?: read_request(call, err);
     if (r < 0)
@@ -233,7 +268,7 @@ int operation_dispatch(struct call *call, struct error *err)
     if (call->fingerprint && (r = replay(call, err)) != -ENOENT)
         return r;
 
-    r = (call->operation->is_cancellable ? run : run_to_the_end)(call, err);
+    r = run(call, err);
     if (r < 0 && call->fingerprint) {
         /* A twin of this call may have won meanwhile, and taken the key, the quota or the sandbox.
          */
@@ -242,4 +277,13 @@ int operation_dispatch(struct call *call, struct error *err)
     }
     record(call, r, err);
     return r;
+}
+
+int operation_dispatch(struct call *call, struct error *err)
+{
+    if (call->operation->is_cancellable)
+        return dispatch(call, err);
+    /* From the start: a caller that has only closed its own side is still waiting for a reply. */
+    TASK_SHIELD();
+    return dispatch(call, err);
 }

@@ -9,6 +9,19 @@ static bool decode(char *text)
     return text_percent_decode(text, true) && utf8_is_valid(slice_of(text));
 }
 
+/* Cuts "map.key", or "map[key]" as OpenAPI clients write it, and gives the key. NULL if neither. */
+static const char *cut_key(char *name)
+{
+    char *mark = strpbrk(name, ".[");
+    if (!mark)
+        return NULL;
+    char *last = strchr(mark, '\0') - 1;
+    if (*mark == '[' && *last == ']')
+        *last = '\0';
+    *mark = '\0';
+    return mark + 1;
+}
+
 static int add_parameter(cJSON *object, char *value, struct error *err)
 {
     char *name = strsep(&value, "=");
@@ -16,12 +29,11 @@ static int add_parameter(cJSON *object, char *value, struct error *err)
         return error_api(err, ERROR_VALIDATION,
                          "the query is not percent-encoded UTF-8 without NUL; write a %% as %%25");
 
-    char *dot = strchr(name, '.');
-    if (dot) {
-        *dot = '\0';
+    const char *key = cut_key(name);
+    if (key)
         object = (cJSON *)json_get(object, name) ?: json_add_object(object, name);
-    }
-    const char *key = dot ? dot + 1 : name;
+    else
+        key = name;
     if (!cJSON_IsObject(object) || json_get(object, key))
         return error_api(err, ERROR_VALIDATION, "the query gives %.60s twice", name);
     json_add_text(object, key, value ?: "");

@@ -21,10 +21,12 @@ static struct http_exchange *exchange_of(struct call *call)
 
 static const char *credential_of(const struct http_exchange *exchange)
 {
-    const char *authorization = http_header(exchange, "authorization");
-    if (authorization && (strncasecmp(authorization, "ApiKey ", 7) == 0 ||
-                          strncasecmp(authorization, "Bearer ", 7) == 0))
-        return text_trim(slice_of(authorization + 7)).data;
+    const char *authorization = http_header(exchange, "authorization") ?: "";
+    size_t size = strcspn(authorization, " \t");
+    if (size == strlen("ApiKey") && authorization[size] &&
+        (strncasecmp(authorization, "ApiKey", size) == 0 ||
+         strncasecmp(authorization, "Bearer", size) == 0))
+        return text_trim(slice_of(authorization + size)).data;
     return http_header(exchange, "x-api-key");
 }
 
@@ -64,11 +66,20 @@ static void reply(struct http_exchange *exchange, const struct route *route,
     http_send(exchange, "application/json", slice_of(call->replayed_result));
 }
 
+static void refuse(struct http_exchange *exchange, const struct error *err)
+{
+    if (err->kind && err->kind->status == 401)
+        http_add_header(exchange, "www-authenticate", "ApiKey, Bearer");
+    http_reply_error(exchange, err);
+}
+
 void rest_handle(struct http_exchange *exchange)
 {
     if (openapi_answer(exchange))
         return;
 
+    /* In server-sent events, an empty id means that none has been seen. */
+    const char *last_event_id = http_header(exchange, "last-event-id");
     struct rest_call rest = {
         .exchange = exchange,
         .call =
@@ -77,7 +88,7 @@ void rest_handle(struct http_exchange *exchange)
                 .credential = credential_of(exchange),
                 .idempotency_key = http_header(exchange, "idempotency-key"),
                 .resume_execution_id = http_header(exchange, "x-execution-id"),
-                .resume_after = http_header(exchange, "last-event-id"),
+                .resume_after = last_event_id && *last_event_id ? last_event_id : NULL,
                 .read_input = read_input,
                 .stream = &event_stream,
             },
@@ -96,7 +107,7 @@ void rest_handle(struct http_exchange *exchange)
     if (exchange->out.is_started)
         sse_finish(exchange, r < 0 ? &err : NULL);
     else if (r != 0)
-        http_reply_error(exchange, &err);
+        refuse(exchange, &err);
     else
         reply(exchange, route, &rest.call);
 }

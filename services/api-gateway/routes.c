@@ -47,10 +47,16 @@ static bool match_path(const char *pattern, const char *path, struct slice *ret_
 
 static const char *path_within_api(const char *path)
 {
-    /* A base URL that ends in a slash gives a path that starts with two. */
-    while (after_prefix(path, "//"))
-        path++;
-    return after_prefix(path, "/api/v1") ?: after_prefix(path, "/api");
+    path = http_skip_extra_slashes(path);
+    path = after_prefix(path, "/api/v1") ?: after_prefix(path, "/api");
+    return path ? http_skip_extra_slashes(path) : NULL;
+}
+
+/* These are answered before the table is consulted, but only for GET. */
+static bool is_at_root(const struct http_exchange *exchange)
+{
+    return http_has_path(exchange, "/health") || http_has_path(exchange, "/ready") ||
+           http_has_path(exchange, "/openapi.json");
 }
 
 int routes_find(struct http_exchange *exchange, const struct route **ret,
@@ -59,7 +65,7 @@ int routes_find(struct http_exchange *exchange, const struct route **ret,
     const char *path = path_within_api(exchange->path);
     const char *method = streq(exchange->method, "HEAD") ? "GET" : exchange->method;
     const char *matched_pattern = NULL;
-    const char *allowed = NULL;
+    const char *allowed = is_at_root(exchange) ? "GET" : NULL;
 
     for (const struct route *route = routes; path && route < routes + ARRAY_SIZE(routes); route++) {
         struct slice id = {0};

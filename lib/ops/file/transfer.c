@@ -153,6 +153,8 @@ static int read_file(struct call *call, struct error *err)
     cleanup_agent_call struct agent_call agent = {0};
     struct agent_reply reply = {0};
     int r = open_file_call(call, &agent, json, NULL, &reply, err);
+    if (r < 0 && err->kind == &ERROR_FILE_TOO_LARGE)
+        return error_api(err, ERROR_FILE_TOO_LARGE, "%s (MAX_FILE_READ_BYTES)", err->message);
     if (r < 0)
         return r;
     json_add_text(call->result, "path", json_get_text(reply.json, "path", request->path));
