@@ -3,6 +3,7 @@
 import base64
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
@@ -32,6 +33,16 @@ def read_events(lines):
             event_id = None
 
 
+def joined(events, kind="stdout"):
+    return "".join(event["data"] for event in events if event["type"] == kind)
+
+
+def at_once(count, call):
+    """The results of call(0) to call(count - 1), each made in its own thread."""
+    with ThreadPoolExecutor(count) as threads:
+        return list(threads.map(call, range(count)))
+
+
 class Api(httpx.Client):
     """Paths start after /api/v1."""
 
@@ -43,6 +54,7 @@ class Api(httpx.Client):
             http2=http2,
             timeout=60,
             trust_env=False,
+            verify=False,  # Nothing here is TLS, and loading the roots is slow.
         )
         self.url = url
         self.key = key
@@ -83,6 +95,12 @@ class Sandbox:
         """A context manager that gives the response, for read_events(response.iter_lines())."""
         body = {"command": command, "stream": True, **fields}
         return self.api.stream("POST", f"{self.path}/execute", json=body, headers=headers)
+
+    def events(self, command, headers=None, **fields):
+        """A whole stream."""
+        with self.stream(command, headers, **fields) as response:
+            assert response.status_code == 200, response.read()
+            return list(read_events(response.iter_lines()))
 
     def write(self, files):
         """`files` maps paths to bytes."""

@@ -1,0 +1,148 @@
+"""What a request leaves behind: its event, its line in the log and its metrics."""
+
+import uuid
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from api import ok, read_events, refused
+from raw_http import Http1
+from routes import ROUTES, call
+from stack import eventually
+
+ACTIONS = {
+    "POST /register": "organization.register",
+    "POST /sandbox/create": "sandbox.create",
+    "DELETE /sandboxes": "sandbox.stop",
+    "DELETE /sandbox/{id}": "sandbox.delete",
+    "POST /sandbox/{id}/extend": "sandbox.extend",
+    "POST /sandbox/{id}/stop": "sandbox.stop",
+    "POST /sandbox/{id}/execute": "command.execute",
+    "POST /sandbox/{id}/files": "file.write",
+    "GET /sandbox/{id}/files": "file.read",
+}
+
+
+@pytest.fixture
+def tag():
+    return {"X-Request-Id": str(uuid.uuid4())}
+
+
+def events_of(stack, tag, action):
+    where = f"request_id = '{tag['X-Request-Id']}' AND action = '{action}'"
+    return stack.sql(f"SELECT * FROM events WHERE {where} ORDER BY seq")
+
+
+def log_line(stack, request_id):
+    def find():
+        lines = stack.log("api-gateway")
+        return [each for each in lines if each.get("request_id") == request_id and "path" in each]
+
+    return eventually(find)[0]
+
+
+@pytest.fixture(scope="module")
+def slow_events(stack):
+    """Delays the commit of tagged requests' events, so that a reply that did not wait is seen."""
+    stack.sql(
+        "CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql"
+        " AS 'BEGIN PERFORM pg_sleep(0.3); RETURN NEW; END';"
+        "CREATE TRIGGER linger BEFORE INSERT ON events FOR EACH ROW"
+        " WHEN (NEW.request_id LIKE 'slow-%' AND NEW.action <> 'command.complete')"
+        " EXECUTE FUNCTION linger()"
+    )
+    yield
+    stack.sql("DROP FUNCTION linger CASCADE")
+
+
+def test_the_route_table_has_these_actions():
+    assert {route: row["audit"] for route, row in ROUTES.items() if "audit" in row} == ACTIONS
+
+
+@pytest.mark.parametrize("route", ACTIONS)
+def test_the_event_is_committed_before_the_reply(stack, api, slow_events, route):
+    label = uuid.uuid4().hex
+    sandbox = api.create(metadata={"batch": label})
+    ok(sandbox.write({"note": b"hi"}))
+    tag = {"X-Request-Id": f"slow-{label}"}
+    response = call(api, route, label if route == "DELETE /sandboxes" else sandbox.id, tag)
+    (event,) = events_of(stack, tag, ACTIONS[route])
+    reply = ok(response, ROUTES[route]["status"])
+    assert event["outcome"] == "success" and event["user_id"] and event["key_id"]
+    if route == "POST /register":
+        assert event["org_id"] == reply["organization"]["id"]
+    else:
+        assert event["org_id"] == sandbox.created["org_id"]
+        assert event["sandbox_id"] == reply.get("sandbox_id", sandbox.id)
+        api.delete(f"/sandbox/{event['sandbox_id']}")
+    sandbox.stop()
+
+
+def test_a_commands_events_have_its_text_and_result_but_no_secrets(stack, sandbox, tag):
+    command = "exit 3 # '); DROP TABLE events; -- \"\\\n\u2028"
+    result = sandbox.run(command, headers=tag, env={"TOKEN": "s3cret"}, stdin="s3cret")
+    (started,) = events_of(stack, tag, "command.execute")
+    assert started["details"] == {"command": command, "execution_id": result["execution_id"]}
+    (ended,) = eventually(lambda: events_of(stack, tag, "command.complete"))
+    assert (ended["details"]["exit_code"], ended["details"]["outcome"]) == (3, "exited")
+
+
+def test_the_end_of_an_abandoned_command_is_recorded(stack, sandbox, tag):
+    with sandbox.stream("echo go; until [ -e end ]; do sleep .02; done; exit 4", tag) as response:
+        next(read_events(response.iter_lines()))
+    assert log_line(stack, tag["X-Request-Id"])["status"] == 200
+    ok(sandbox.write({"end": b""}))
+    (ended,) = eventually(lambda: events_of(stack, tag, "command.complete"))
+    assert ended["details"]["exit_code"] == 4
+
+
+def test_a_failure_is_recorded_with_its_code(stack, api, sandbox, tag):
+    refused(api.get(f"{sandbox.path}/files?path=missing", headers=tag), 404, "FILE_NOT_FOUND")
+    (event,) = eventually(lambda: events_of(stack, tag, "file.read"))
+    assert event["outcome"] == "failure"
+    assert event["details"] == {"path": "missing", "error": "FILE_NOT_FOUND"}
+
+
+def test_a_replay_adds_no_event(stack, api, sandbox, tag):
+    headers = tag | {"Idempotency-Key": tag["X-Request-Id"]}
+    for _ in range(2):
+        ok(call(api, "POST /sandbox/{id}/extend", sandbox.id, headers))
+    assert len(events_of(stack, tag, "sandbox.extend")) == 1
+
+
+def test_the_callers_request_id_is_in_the_reply_and_the_log(stack, api, tag):
+    assert api.get("/sandboxes", headers=tag).headers["x-request-id"] == tag["X-Request-Id"]
+    expected = {"method": "GET", "path": "/api/v1/sandboxes", "status": 200}
+    assert log_line(stack, tag["X-Request-Id"]).items() >= expected.items()
+
+
+@pytest.mark.parametrize("given", ["", '","level":"error', "a b", "x" * 500, "%s%n", "\xff"])
+def test_odd_text_stays_text(stack, given):
+    path = '/"},{"level":"error"}\\%s%n%0d%0aSet-Cookie:a'
+    with Http1(stack) as client:
+        client.send(client.head("GET", path, f"X-Request-Id: {given}"))
+        response = client.reply()
+    error = refused(response, 404, "ROUTE_NOT_FOUND")
+    assert path in error["message"] and "set-cookie" not in response.headers
+    assert error["request_id"].isalnum() and error["request_id"] != given
+    line = log_line(stack, error["request_id"])
+    assert (line["level"], line["path"]) == ("info", f"/api/v1{path}")
+
+
+def test_metrics_count_by_route_and_are_not_public(stack, api, sandbox):
+    def samples():
+        text = stack.operator_get("api-gateway", "/metrics").text
+        assert sandbox.id not in text and "unheard" not in text
+        return [each for family in text_string_to_metric_families(text) for each in family.samples]
+
+    def count(name, **labels):
+        labels["route"] = "GET /sandbox/{id}/status"
+        return sum(each.value for each in samples() if (each.name, each.labels) == (name, labels))
+
+    before = count("emberpod_http_requests_total", status="200")
+    ok(api.get(f"{sandbox.path}/status"))
+    for path in ("/unheard", "/metrics", f"{stack.url}/metrics"):
+        refused(api.get(path), 404, "ROUTE_NOT_FOUND")
+    assert count("emberpod_http_requests_total", status="200") == before + 1
+    histogram = "emberpod_http_request_seconds"
+    assert count(f"{histogram}_count") == count(f"{histogram}_bucket", le="+Inf") > before
