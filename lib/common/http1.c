@@ -162,6 +162,10 @@ static int read_head(struct http1_exchange *exchange, deadline_t deadline, struc
 
     if (exchange->has_too_many_headers)
         return http_refuse_large_head(&exchange->base, err);
+    if (status == HPE_INVALID_URL)
+        return error_api(err, ERROR_MALFORMED_REQUEST,
+                         "not valid HTTP: %s; percent-encode what is not plain ASCII",
+                         llhttp_get_error_reason(parser));
     if (status != HPE_OK && status != HPE_PAUSED)
         return error_api(err, ERROR_MALFORMED_REQUEST, "not valid HTTP: %s",
                          llhttp_get_error_reason(parser));

@@ -101,7 +101,9 @@ def test_a_stranger_neither_lists_nor_stops_nor_learns_of_an_end(owner, stranger
     assert refused(stranger.get(sandbox.path), 404, "SANDBOX_NOT_FOUND")["details"] == {}
 
 
-def test_a_key_is_kept_only_as_its_hash(stack, owner, target):
+def test_a_key_is_kept_only_as_its_hash(stack):
+    with stack.api.register() as owner:
+        ok(owner.create().stop())
     rows = stack.sql(f"SELECT key_hash FROM api_keys WHERE key_hash = '{key_hash(owner.key)}'")
     assert len(rows) == 1
     url = stack.environment_of("reaper")["DATABASE_URL"]

@@ -58,6 +58,13 @@ def test_a_malformed_request_is_the_connections_last(client, fault):
     assert client.is_closed()
 
 
+def test_a_raw_letter_in_the_query_works_or_is_explained(client, box):
+    """Releases of llhttp differ."""
+    client.send(client.head("GET", f"{box.path}/files?path=é").encode())
+    error = client.reply().json()["error"]
+    assert "percent-encode" in error["message"] or "/workspace/é" in error["message"]
+
+
 def test_a_chunked_body_that_arrives_byte_by_byte(client, box):
     client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     head = client.head("POST", f"{box.path}/execute", "transfer-encoding:  Chunked ")

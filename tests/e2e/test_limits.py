@@ -31,6 +31,7 @@ def stack():
         HTTP_STALL_TIMEOUT_MS=1500,
         HTTP_IDLE_TIMEOUT_MS=1000,
         HEARTBEAT_MS=400,
+        REGISTRATION_OPEN="false",
     )
     try:
         small.up().api.headers["Connection"] = "close"  # So that none meets the idle timeout.
@@ -47,6 +48,11 @@ def client(stack):
 
 def is_readable(client, seconds):
     return bool(select.select([client.socket], [], [], seconds)[0])
+
+
+def test_registration_can_be_closed(api):
+    response = api.post("/register", json={"email": "a@example.com", "organization_name": "A"})
+    assert "REGISTRATION_OPEN" in refused(response, 403, "FORBIDDEN")["message"]
 
 
 @pytest.mark.parametrize("plan, allowed", [("NULL", 2), (3, 2), (1, 1), (0, 0)])
