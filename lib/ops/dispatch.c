@@ -104,10 +104,10 @@ static void sort_fields(cJSON *json)
     if (!cJSON_IsObject(json) || count < 2)
         return;
 
-    cleanup_free cJSON **children = xmalloc(count * sizeof *children);
+    cleanup_free cJSON **children = xmalloc(count * sizeof(cJSON *));
     for (size_t i = 0; i < count; i++)
         children[i] = cJSON_DetachItemViaPointer(json, json->child);
-    qsort(children, count, sizeof *children, compare_keys);
+    qsort(children, count, sizeof(cJSON *), compare_keys);
     for (size_t i = 0; i < count; i++)
         cJSON_AddItemToArray(json, children[i]);
 }
