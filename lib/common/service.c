@@ -228,5 +228,7 @@ int service_main(const struct service *service, int argc, char **argv)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGPIPE, SIG_IGN);
     task_run_main(run, NULL);
+    /* Joins the thread pool. A login may be running there, in libraries that exit() tears down. */
+    uv_library_shutdown();
     return self.exit_status;
 }
