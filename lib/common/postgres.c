@@ -21,6 +21,7 @@ struct postgres {
     struct list idle;
     struct waiters waiters;
     bool is_down;
+    char logged_cause[256]; /* of this outage */
 };
 
 struct connection {
@@ -35,14 +36,30 @@ struct connection {
     size_t prepared_count;
 };
 
+/* libpq ends a password at its first @ or /, and then quotes the rest in its messages. */
+static bool has_unescaped_password(const char *url)
+{
+    const char *rest = after_prefix(url, "postgres://") ?: after_prefix(url, "postgresql://");
+    if (!rest)
+        return false;
+    const char *end = rest + strcspn(rest, "@/");
+    if (*end == '@')
+        rest = end + 1;
+    return rest[strcspn(rest, "@?")] == '@';
+}
+
 int postgres_new(const char *url, int64_t pool_size, int64_t timeout_ms, struct postgres **ret,
                  struct error *err)
 {
+    if (has_unescaped_password(url))
+        return error_text(err, -EINVAL, "in its user and password, write @ as %%40 and / as %%2F");
+
     /* libpq's own message would quote the URL, password and all. */
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     if (!options)
         return error_text(err, -EINVAL,
-                          "it is not a URL such as postgres://user:password@host/database");
+                          "it is not a URL such as postgres://user:password@host/database, in "
+                          "which %% is written %%25");
     PQconninfoFree(options);
 
     struct postgres *postgres = xzalloc(sizeof *postgres);
@@ -73,12 +90,17 @@ static void discard(struct connection *connection)
     PQfinish(connection->libpq);
 }
 
+static void check_server(void *argument);
+
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
     struct connection *connection = container_of(poll, struct connection, poll);
     if (connection->node.owner) {
         /* An idle connection hears from the server only when that is ending it. */
+        struct postgres *postgres = connection->pool;
         discard(connection);
+        if (postgres->connection_count == 0)
+            task_spawn(check_server, postgres);
         return;
     }
     if (status < 0 || !PQconsumeInput(connection->libpq)) {
@@ -243,6 +265,17 @@ static struct connection *open_connection(struct postgres *postgres)
     return connection;
 }
 
+/* With no connection left, a quiet process would not learn that the server has gone. */
+static void check_server(void *argument)
+{
+    struct postgres *postgres = argument;
+    if (postgres->is_down || postgres->connection_count > 0)
+        return;
+    struct connection *connection = open_connection(postgres);
+    if (connection)
+        release(connection);
+}
+
 static void reconnect(void *argument)
 {
     struct postgres *postgres = argument;
@@ -251,15 +284,20 @@ static void reconnect(void *argument)
     while (!(connection = open_connection(postgres)))
         task_sleep(RECONNECT_DELAY_MS);
     postgres->is_down = false;
+    postgres->logged_cause[0] = '\0';
     release(connection);
     log_info("connected to Postgres");
 }
 
 static void mark_down(struct postgres *postgres, const char *cause)
 {
+    /* The first cause may pass, as a restart does, and hide one that stays, such as a password. */
+    if (strncmp(cause, postgres->logged_cause, sizeof postgres->logged_cause - 1) != 0) {
+        log_warn("Postgres is unavailable", LOG_TEXT("error", cause));
+        copy_string(postgres->logged_cause, sizeof postgres->logged_cause, cause);
+    }
     if (postgres->is_down)
         return;
-    log_warn("Postgres is unavailable", LOG_TEXT("error", cause));
     postgres->is_down = true;
     list_for_each(connection, &postgres->idle, struct connection, node)
         discard(connection);

@@ -172,10 +172,12 @@ static bool run_connection(struct redis *redis, struct error *err)
 static void stay_connected(void *argument)
 {
     struct redis *redis = argument;
-    for (bool is_first = true;; is_first = false) {
+    for (struct error logged = {0};;) {
         struct error err;
-        if ((run_connection(redis, &err) || is_first) && !redis->pattern)
+        bool is_news = run_connection(redis, &err) || !streq(err.message, logged.message);
+        if (is_news && !redis->pattern)
             log_warn("Redis is unavailable", LOG_ERROR(&err));
+        logged = err;
         task_sleep(RECONNECT_DELAY_MS);
     }
 }
