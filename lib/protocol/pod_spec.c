@@ -31,6 +31,17 @@ const struct setting pod_spec_settings[] = {
     {0},
 };
 
+int pod_spec_configure(struct error *err)
+{
+    const char *excess = defaults.cpu_millis > most.cpu_millis       ? "CPUS"
+                         : defaults.memory_bytes > most.memory_bytes ? "MEMORY"
+                         : defaults.disk_bytes > most.disk_bytes     ? "EPHEMERAL_STORAGE"
+                                                                     : NULL;
+    if (excess)
+        return error_text(err, -ERANGE, "DEFAULT_%s must not be more than MAX_%s", excess, excess);
+    return 0;
+}
+
 static int refuse_excess(const char *field, const char *setting, int64_t asked, int64_t limit,
                          char *(*format)(int64_t, char[QUANTITY_TEXT_SIZE]), struct error *err)
 {

@@ -14,6 +14,8 @@ struct pod_spec {
 
 /* The defaults and the upper limits of a spec. */
 extern const struct setting pod_spec_settings[];
+/* Checks those settings against each other. */
+MUST_CHECK int pod_spec_configure(struct error *err);
 extern const char *const pod_isolations[];
 
 /* The rows for a spec that lies at `at` in a larger struct. */

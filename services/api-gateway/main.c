@@ -38,10 +38,8 @@ static void warn_of_idle_settings(void)
 static int configure(struct error *err)
 {
     warn_of_idle_settings();
-    int r = pod_spec_complete(&(struct pod_spec){0}, err);
-    if (r < 0)
-        return error_text(err, r, "the default %s", err->message);
-    return store_configure(err) ?: agent_call_configure(err) ?: pod_order_configure(err);
+    int r = pod_spec_configure(err) ?: store_configure(err);
+    return r ?: agent_call_configure(err) ?: pod_order_configure(err);
 }
 
 static void follow_runtime(void *unused)

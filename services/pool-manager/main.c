@@ -14,10 +14,18 @@
 
 static struct runtime_limits limits;
 
+static int check_default_image(struct error *err)
+{
+    struct pod_spec spec = {0};
+    if ((pod_spec_complete(&spec, err) ?: starter_runtime->check(&spec, err)) < 0)
+        return error_text(err, -EINVAL, "SANDBOX_IMAGE: %s", err->message);
+    return 0;
+}
+
 static int configure(struct error *err)
 {
-    int r = store_configure(err) ?: agent_call_configure(err);
-    r = r ?: runtime_open(&starter_runtime, &limits, err);
+    int r = pod_spec_configure(err) ?: store_configure(err) ?: agent_call_configure(err);
+    r = r ?: runtime_open(&starter_runtime, &limits, err) ?: check_default_image(err);
     return r ?: profiles_load(starter_runtime, err);
 }
 
