@@ -277,9 +277,11 @@ int pod_list(const struct host *host, struct arena *arena, struct pod_report **r
     for (; *names; names++) {
         if (!pod_id_is_valid(*names))
             continue;
-        int r = pod_inspect(host, *names, arena, &reports[count++], err);
-        if (r < 0)
+        int r = pod_inspect(host, *names, arena, &reports[count], err);
+        /* A file that someone left here is no pod. */
+        if (r < 0 && r != -ENOTDIR)
             return r;
+        count += r == 0;
     }
     *ret = reports;
     *ret_count = count;
