@@ -19,16 +19,22 @@ int pod_insert(const char *id, const char *pool, int64_t pool_size, int64_t time
     return r == 0 && !has_room ? error_text(err, -EDQUOT, "pool %s is full", pool) : r;
 }
 
-int pod_set_ready(const struct pod_endpoint *pod, int64_t max_idle_ms, struct error *err)
+int pod_set_ready(const struct pod_endpoint *pod, int64_t max_idle_ms, int64_t *ret_created_at,
+                  struct error *err)
 {
     static const char sql[] =
         "UPDATE pods SET state = 'ready', address = $2, deadline = " SQL_AFTER_MS(
-            "$3") " WHERE id = $1 AND state = 'starting' RETURNING true";
-    bool has_changed = false;
-    int r =
-        store_ask(sql, SQL_PARAMS(pod->id, pod->address, INT_TEXT(max_idle_ms)), &has_changed, err);
-    return r == 0 && !has_changed ? error_text(err, -ESTALE, "pod %s started too late", pod->id)
-                                  : r;
+            "$3") " WHERE id = $1 AND state = 'starting' RETURNING " SQL_MS("created_at");
+    cleanup_arena struct arena arena = {0};
+    const PGresult *rows;
+    int r = postgres_query(store.postgres, &arena, sql,
+                           SQL_PARAMS(pod->id, pod->address, INT_TEXT(max_idle_ms)), &rows, err);
+    if (r < 0)
+        return r;
+    if (PQntuples(rows) == 0)
+        return error_text(err, -ESTALE, "pod %s started too late", pod->id);
+    *ret_created_at = row_int(&(struct row){rows});
+    return 0;
 }
 
 static int doom(const char *sql, const char *parameter, struct error *err)

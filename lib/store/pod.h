@@ -21,9 +21,9 @@ struct pod_list {
  * -EDQUOT if that already has `pool_size` pods in any state. */
 MUST_CHECK int pod_insert(const char *id, const char *pool, int64_t pool_size, int64_t timeout_ms,
                           struct error *err);
-/* Fails with -ESTALE if the reaper has taken it. */
+/* Gives the time of its row, which orders a pool. Fails with -ESTALE if the reaper has taken it. */
 MUST_CHECK int pod_set_ready(const struct pod_endpoint *pod, int64_t max_idle_ms,
-                             struct error *err);
+                             int64_t *ret_created_at, struct error *err);
 /* Hands it to the reaper, unless a sandbox holds it. */
 MUST_CHECK int pod_doom(const char *id, struct error *err);
 /* Dooms the oldest ready pods of pools over their size. `sizes` maps profiles to sizes; others have

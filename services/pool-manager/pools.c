@@ -80,6 +80,12 @@ static void note_failure(struct pool *pool, const struct error *err)
     pool->has_settled |= is_stalled(pool);
 }
 
+static void forget_failures(struct pool *pool)
+{
+    pool->failures = 0;
+    pool->backoff_until = 0;
+}
+
 struct new_pod {
     struct arena arena;
     struct pool *pool;
@@ -94,11 +100,10 @@ static void start_pod(void *argument)
     struct error err;
 
     int r = starter_start(&new_pod->arena, &pool->profile->spec, pod, &err);
-    r = r ?: pod_set_ready(pod, max_idle_seconds * 1000, &err);
+    r = r ?: pod_set_ready(pod, max_idle_seconds * 1000, &new_pod->pooled.created_at, &err);
     if (r == 0) {
         pool_push(pool->profile->key, &new_pod->pooled);
-        pool->failures = 0;
-        pool->backoff_until = 0;
+        forget_failures(pool);
         pool->ready_count++;
     } else if (r != -ECANCELED) {
         note_failure(pool, &err);
@@ -112,7 +117,6 @@ static int add_pod(struct pool *pool, struct error *err)
 {
     cleanup_free struct new_pod *new_pod = xzalloc(sizeof *new_pod);
     new_pod->pool = pool;
-    new_pod->pooled.created_at = clock_unix_ms();
     int r = starter_reserve(&new_pod->arena, pool->profile->key, pool->profile->size,
                             &new_pod->pooled.pod, err);
     if (r == 0)
@@ -163,6 +167,9 @@ static void count_ready_pods(const struct pod_list *ready)
         pool->ready_count = 0;
         for (size_t i = 0; i < ready->count; i++)
             pool->ready_count += streq(ready->items[i].pool, pool->profile->key);
+        /* Another leader may have filled it, and then no start of ours would end the stall. */
+        if (pool->ready_count >= pool->profile->size)
+            forget_failures(pool);
         metric_record(&ready_pods, (double)pool->ready_count, pool->profile->name);
         metric_record(&target_pods, (double)pool->profile->size, pool->profile->name);
         metric_record(&stalled_pools, is_stalled(pool), pool->profile->name);
