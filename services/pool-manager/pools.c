@@ -144,7 +144,9 @@ static void keep_full(void *argument)
         int r = add_pod(pool, &err);
         if (r == 0)
             pool->fill_at = 0;
-        else if (r != -EDQUOT && err.kind != &ERROR_UNAVAILABLE)
+        else if (r == -EDQUOT) /* perhaps of pods that a dead leader left starting */
+            pool->has_settled |= pool->starting.tasks.count == 0;
+        else if (err.kind != &ERROR_UNAVAILABLE)
             note_failure(pool, &err);
     }
     task_group_stop(&pool->starting);

@@ -99,6 +99,19 @@ def test_a_stall_ends_when_another_leader_fills_the_pool(stack, new_replica):
     await_nothing_left(stack)
 
 
+def test_a_new_leader_is_ready_though_the_last_left_a_pod_starting(stack, new_replica):
+    settings = {"WARM_POOL_PROFILES": '[{"size": 1}]', "NAMESPACE": "succession"}
+    with frozen(stack, "pool-manager"):
+        last = new_replica(stack, "pool-manager", **settings)
+        last.stop()
+        stack.sql("UPDATE pods SET state = 'starting'")
+        successor = new_replica(stack, "pool-manager", **settings)
+        assert successor.health()["leader"]
+        successor.stop()
+    stack.sql("UPDATE pods SET deadline = now()")
+    await_nothing_left(stack)
+
+
 def test_a_changed_image_reaches_every_later_create(stack, new_replica):
     def release(image):
         profiles = json.dumps([{"name": "default", "size": 2, "image": image}])
