@@ -10,6 +10,9 @@
 
 /* Time for whoever ordered a pod to claim it. */
 #define CLAIM_GRACE_MS 3000
+/* A dying agent's connection fails a moment before the runtime sees its pod end. */
+#define EXIT_PATIENCE_MS 2000
+#define EXIT_POLL_MS 10
 
 const struct runtime *starter_runtime;
 
@@ -29,12 +32,17 @@ int starter_reserve(struct arena *arena, const char *pool, int64_t pool_size,
 }
 
 /* The runtime usually knows better than the connection why an agent is silent. */
-static void explain_silence(struct arena *arena, const char *id, struct error *err)
+static void explain_silence(struct arena *arena, const char *id, deadline_t deadline,
+                            struct error *err)
 {
     struct pod_report report;
     struct error inspect_err;
-    if (starter_runtime->inspect(id, arena, &report, &inspect_err) == 0 &&
-        report.condition != POD_ALIVE && report.detail)
+    do {
+        if (starter_runtime->inspect(id, arena, &report, &inspect_err) < 0)
+            return;
+    } while (report.condition == POD_ALIVE && !deadline_passed(deadline) &&
+             task_sleep(EXIT_POLL_MS) == 0);
+    if (report.condition != POD_ALIVE && report.detail)
         error_describe(err, NULL, 0, "%s", report.detail);
 }
 
@@ -51,7 +59,7 @@ static int start(struct arena *arena, const struct pod_spec *spec, struct pod_en
 
     r = agent_ping(pod, MAX(deadline - deadline_in(0), 1), NULL, err);
     if (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE)
-        explain_silence(arena, pod->id, err);
+        explain_silence(arena, pod->id, MIN(deadline, deadline_in(EXIT_PATIENCE_MS)), err);
     return r;
 }
 

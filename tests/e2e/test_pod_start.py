@@ -54,9 +54,9 @@ def test_a_create_with_a_broken_agent_says_why(stack, new_replica, silent_agent,
         settings = {"AGENT_PATH": silent_agent, "SANDBOX_START_TIMEOUT_MS": 300}
     manager = new_replica(stack, "pool-manager", **settings)
     api = new_replica(stack, "api-gateway", POOL_MANAGER_URL=manager.url).api
-    error = ok(api.post("/sandbox/create", json={}), 503)["error"]
-    assert error["code"] == "SANDBOX_START_FAILED"
-    assert reason in error["message"]
+    for _ in range(3):
+        error = refused(api.post("/sandbox/create", json={}), 503, "SANDBOX_START_FAILED")
+        assert reason in error["message"]
     await_nothing_left(stack)
 
 

@@ -38,6 +38,8 @@ def stdout_of(events):
 @pytest.mark.parametrize("service", SERVICES)
 def test_sandboxes_outlive_a_killed_service(stack, sandbox, service):
     workload = start_workload(sandbox)
+    # A pod that is starting when its manager dies holds its place in the pool until its deadline.
+    eventually(lambda: len(stack.pod_rows("state = 'ready'")) == 2)
     kill(stack.pid_of(service))
     await_healthy(stack)
     assert sandbox.output("echo alive") == "alive\n"
