@@ -255,6 +255,7 @@ static struct connection *open_connection(struct postgres *postgres)
     struct error err;
     cleanup_free char *setup =
         xasprintf("SET statement_timeout = %" PRId64 "; SET enable_seqscan = off; SET jit = off; "
+                  "SET plan_cache_mode = force_generic_plan; "
                   "SET timezone = 'UTC'; SET default_transaction_isolation = 'read committed'",
                   postgres->timeout_ms);
     if (await_result(connection, PQsendQuery(job.libpq, setup), postgres->timeout_ms, NULL, &err) <
