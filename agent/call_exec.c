@@ -225,9 +225,10 @@ static int send_result(struct call *call, const struct process *process, struct 
     const struct ring *rings = process->output.rings;
     return call_reply(call, MESSAGE_EXEC_RESULT, err,
                       "{\"exit_code\":%d,\"outcome\":\"%s\",\"duration_ms\":%" PRId64
-                      ",\"stdout_bytes\":%" PRId64 ",\"stderr_bytes\":%" PRId64 "}",
+                      ",\"ended_at\":%" PRId64 ",\"stdout_bytes\":%" PRId64
+                      ",\"stderr_bytes\":%" PRId64 "}",
                       result->exit_code, outcome_name(result->outcome), result->duration_ms,
-                      rings[OUTPUT_STDOUT].end, rings[OUTPUT_STDERR].end);
+                      result->ended_at, rings[OUTPUT_STDOUT].end, rings[OUTPUT_STDERR].end);
 }
 
 static deadline_t next_heartbeat(const struct exec *exec)

@@ -149,6 +149,7 @@ struct run_result run_to_end(struct run *run, struct output *output)
 
     struct run_result result = wait_for_result(run);
     result.duration_ms = deadline_in(0) - run->started_at;
+    result.ended_at = clock_unix_ms();
     supervisor_release(take_pointer(&run->supervisor));
     task_group_stop(&pumps);
     return result;

@@ -20,6 +20,7 @@ struct run_result {
     enum outcome outcome;
     int exit_code;
     int64_t duration_ms;
+    int64_t ended_at; /* Unix milliseconds */
 };
 
 struct run;

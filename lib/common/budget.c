@@ -1,10 +1,13 @@
 #include "common/budget.h"
 
+#include "common/map.h"
+
 /* So that large bodies can never lock ordinary requests out. */
 #define ALWAYS_ALLOWED (16 * KiB)
 
 static int64_t allowance = INT64_MAX;
 static int64_t used;
+static struct map used_by_holder = {.free_value = free};
 
 const struct setting budget_settings[] = {
     {"BUFFER_BUDGET_BYTES", SETTING_BYTES, &allowance, "512Mi",
@@ -14,6 +17,9 @@ const struct setting budget_settings[] = {
 
 void budget_release(struct budgeted_buffer *buffer)
 {
+    int64_t *held = buffer->charged ? map_get(&used_by_holder, buffer->holder) : NULL;
+    if (held && (*held -= buffer->charged) == 0)
+        map_remove(&used_by_holder, buffer->holder);
     used -= buffer->charged;
     buffer->charged = 0;
     buffer_clear(&buffer->bytes);
@@ -24,9 +30,10 @@ static void release(void *buffer)
     budget_release(buffer);
 }
 
-struct budgeted_buffer *budget_new_buffer(struct arena *arena)
+struct budgeted_buffer *budget_new_buffer(struct arena *arena, const char *holder)
 {
     struct budgeted_buffer *buffer = arena_alloc(arena, sizeof *buffer);
+    buffer->holder = holder ?: "";
     arena_defer(arena, release, buffer);
     return buffer;
 }
@@ -34,9 +41,20 @@ struct budgeted_buffer *budget_new_buffer(struct arena *arena)
 int budget_charge(struct budgeted_buffer *buffer, size_t size, struct error *err)
 {
     int64_t more = (int64_t)size;
-    if (buffer->charged + more > ALWAYS_ALLOWED && used + more > allowance)
+    int64_t *held = map_get(&used_by_holder, buffer->holder);
+    bool holds_little = (held ? *held : 0) + more <= allowance / 16;
+    if (buffer->charged + more > ALWAYS_ALLOWED &&
+        used + more > (holds_little ? allowance : allowance / 4 * 3))
         return error_api(err, ERROR_UNAVAILABLE,
                          "too many large bodies are in flight (BUFFER_BUDGET_BYTES); try again");
+    if (more == 0)
+        return 0;
+
+    if (!held) {
+        held = xzalloc(sizeof *held);
+        map_put(&used_by_holder, buffer->holder, held);
+    }
+    *held += more;
     buffer->charged += more;
     used += more;
     return 0;

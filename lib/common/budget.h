@@ -1,4 +1,7 @@
-/* One allowance of memory per process, for bytes that are held on a peer's behalf. */
+/*
+ * One allowance of memory per process, for bytes that are held on a peer's behalf. Its last quarter
+ * is kept for holders that have little, so that no one of them can starve the others.
+ */
 #pragma once
 
 #include "common/arena.h"
@@ -12,9 +15,12 @@ extern const struct setting budget_settings[];
 struct budgeted_buffer {
     struct buffer bytes;
     int64_t charged;
+    const char *holder;
 };
 
-struct budgeted_buffer *budget_new_buffer(struct arena *arena);
+/* `holder`, which must last as long as the arena, is NULL for bytes that are nobody's in
+ * particular. */
+struct budgeted_buffer *budget_new_buffer(struct arena *arena, const char *holder);
 /* Empties it and gives its bytes back before that. */
 void budget_release(struct budgeted_buffer *buffer);
 

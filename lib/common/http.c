@@ -109,13 +109,14 @@ int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *r
     if (exchange->in.length > limit)
         return refuse_large_body(limit, err);
 
-    struct budgeted_buffer *body = budget_new_buffer(&exchange->arena);
+    struct budgeted_buffer *body = budget_new_buffer(&exchange->arena, exchange->budget_holder);
     int r = gather_body(exchange, limit, body, err);
     if (r < 0) {
         /* The exchange lives on while the rest of the upload is dropped. */
         budget_release(body);
         return r;
     }
+    exchange->body = body;
     *ret = (struct slice){buffer_text(&body->bytes), body->bytes.size};
     return 0;
 }

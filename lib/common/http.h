@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/arena.h"
+#include "common/budget.h"
 #include "common/error.h"
 #include "common/json.h"
 #include "common/stream.h"
@@ -41,7 +42,9 @@ struct http_exchange {
     struct http_message in;
     struct http_message out;
 
-    const char *route; /* a server's name for the route, in logs and metrics */
+    const char *route;            /* a server's name for the route, in logs and metrics */
+    const char *budget_holder;    /* whom a buffered body is charged to */
+    struct budgeted_buffer *body; /* once http_read_all() has it */
     const struct http_limits *limits;
     const struct http_transport *transport;
 };

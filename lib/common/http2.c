@@ -15,6 +15,8 @@
 #define MOST_QUEUED_OUTPUT (128 * KiB)
 #define MOST_PUBLIC_STREAMS 128
 #define MOST_INTERNAL_STREAMS 16384
+/* A peer that makes us queue this many frames is sending requests and reading nothing. */
+#define MOST_UNSENT_FRAMES 4096
 #define WRITE_PATIENCE_MS 60000
 #define PING_PATIENCE_MS 2000
 
@@ -41,6 +43,7 @@ struct http2_exchange {
     int64_t head_bytes;
     bool is_head_too_large;
     struct buffer input;
+    bool is_input_unwanted;
     bool has_input_ended;
     struct buffer output;
     bool has_output_ended;
@@ -92,11 +95,21 @@ static void mark_closed(struct http2_exchange *exchange)
         exchange_free(exchange);
 }
 
+/* Waits until the peer has taken some of the output, or its end. */
 static int wait_for_output(struct http2_exchange *exchange)
 {
-    if (exchange->is_closed)
-        return -EPIPE;
-    return task_wait(&exchange->waiters, deadline_in(exchange->base.limits->stall_ms));
+    deadline_t deadline = deadline_in(exchange->base.limits->stall_ms);
+    size_t queued = exchange->output.size;
+    int r = 0;
+    while (r == 0 && exchange->output.size == queued && !exchange->has_output_ended)
+        r = exchange->is_closed ? -EPIPE : task_wait(&exchange->waiters, deadline);
+    return r;
+}
+
+static void reopen_window(struct http2_exchange *exchange, size_t size)
+{
+    nghttp2_session_consume_stream(exchange->session->protocol, exchange->id, size);
+    task_wake_one(&exchange->session->writer);
 }
 
 static void run_handler(void *argument)
@@ -106,16 +119,18 @@ static void run_handler(void *argument)
     bool is_refused = exchange->is_head_too_large && http_refuse_large_head(&exchange->base, &err);
     http_server_dispatch(exchange->session->server, &exchange->base, is_refused ? &err : NULL);
 
+    exchange->is_input_unwanted = true;
+    reopen_window(exchange, exchange->input.size);
+    buffer_clear(&exchange->input);
     while (exchange->base.out.is_complete && !exchange->has_output_ended &&
            wait_for_output(exchange) == 0)
         ;
 
     /* A reset may follow an early reply, but curl 7.88 then throws the reply away. */
-    struct slice unread;
     deadline_t deadline = deadline_in(HTTP_LINGER_MS);
     while (exchange->has_output_ended && !exchange->session->server->is_internal &&
-           !exchange->base.in.is_complete && !deadline_passed(deadline) &&
-           http_read(&exchange->base, deadline, &unread) == 0)
+           !exchange->has_input_ended && !deadline_passed(deadline) &&
+           task_wait(&exchange->waiters, deadline) == 0)
         ;
     exchange_free(exchange);
 }
@@ -215,7 +230,9 @@ static int on_data(nghttp2_session *protocol, uint8_t flags, int32_t id, const u
                    size_t size, void *context)
 {
     struct http2_exchange *exchange = nghttp2_session_get_stream_user_data(protocol, id);
-    if (exchange)
+    if (exchange && exchange->is_input_unwanted)
+        reopen_window(exchange, size);
+    else if (exchange)
         buffer_append(&exchange->input, data, size);
     return nghttp2_session_consume_connection(protocol, size);
 }
@@ -283,10 +300,8 @@ static int read_body(struct http_exchange *base, deadline_t deadline, struct sli
     *ret = buffer_slice(&exchange->input);
     buffer_consume(&exchange->input, ret->size);
     base->in.is_complete = exchange->has_input_ended;
-    if (!exchange->has_input_ended) {
-        nghttp2_session_consume_stream(exchange->session->protocol, exchange->id, ret->size);
-        task_wake_one(&exchange->session->writer);
-    }
+    if (!exchange->has_input_ended)
+        reopen_window(exchange, ret->size);
     return 0;
 }
 
@@ -458,6 +473,9 @@ static void read_frames(struct http2_session *session)
             0)
             return;
         stream_consume(session->stream, bytes.size);
+        if (session->server && !session->server->is_internal &&
+            nghttp2_session_get_outbound_queue_size(session->protocol) > MOST_UNSENT_FRAMES)
+            return;
         task_wake_one(&session->writer);
     }
 }

@@ -102,6 +102,9 @@ static void serve_http1(struct connection *connection)
 {
     struct stream *stream = connection->stream;
     while (http1_serve(connection->server, stream)) {
+        /* Replies without a body never wait, so a client that reads none could pile them up. */
+        if (stream_drain(stream, http_server_limits.stall_ms) < 0)
+            break;
         connection->idle_task = task_current();
         int r = connection->server->is_draining
                     ? -ESHUTDOWN

@@ -3,7 +3,6 @@
 #include "common/task.h"
 #include "common/text.h"
 
-#define LARGEST_INLINE_TEXT (256 * KiB)
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 /* cJSON reads no further into a number. */
 #define LONGEST_NUMBER 63
@@ -236,14 +235,21 @@ int json_parse(struct arena *arena, struct slice text, cJSON **ret, struct error
         text = (struct slice){text.data + 3, text.size - 3};
 
     struct parse_job job = {.text = text, .err = err};
-    if (text.size > LARGEST_INLINE_TEXT && task_current())
-        task_offload(parse, &job);
-    else
-        parse(&job);
+    task_offload_if(text.size > TASK_LARGE_BYTES, parse, &job);
     arena_defer(arena, release_json, job.json);
     if (job.result == 0)
         *ret = job.json;
     return job.result;
+}
+
+size_t json_node_bytes(const cJSON *json)
+{
+    /* The node, its key and its text each cost the allocator a header and some padding. */
+    size_t size = sizeof *json + 64;
+    const cJSON *child;
+    cJSON_ArrayForEach(child, json)
+        size += json_node_bytes(child);
+    return size;
 }
 
 cJSON *json_new_object(struct arena *arena)
@@ -285,10 +291,7 @@ static void print(void *argument)
 struct slice json_print(struct arena *arena, const cJSON *json)
 {
     struct print_job job = {json, estimate_size(json)};
-    if (job.estimate > LARGEST_INLINE_TEXT && task_current())
-        task_offload(print, &job);
-    else
-        print(&job);
+    task_offload_if(job.estimate > TASK_LARGE_BYTES, print, &job);
     if (!job.text)
         abort();
     arena_defer(arena, free, job.text);

@@ -18,11 +18,14 @@
  */
 MUST_CHECK int json_parse(struct arena *arena, struct slice text, cJSON **ret, struct error *err);
 
+/* About how much memory its nodes take, apart from their text. */
+size_t json_node_bytes(const cJSON *json);
+
 /* An empty object that is deleted with `arena`. */
 cJSON *json_new_object(struct arena *arena);
 /* Likewise. NULL gives NULL. */
 cJSON *json_copy(struct arena *arena, const cJSON *json);
-/* Compact text that lives in `arena`. */
+/* Compact text that lives in `arena`. A large one suspends likewise. */
 struct slice json_print(struct arena *arena, const cJSON *json);
 
 /* Getters match keys exactly, accept a NULL object, and treat a wrong type as absent. */

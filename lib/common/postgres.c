@@ -9,6 +9,8 @@
 #include "common/task.h"
 
 #define RECONNECT_DELAY_MS 100
+#define GROWTH_PAUSE_MS 1000
+#define MOST_NAMED_PARAMETERS 64
 #define SCRIPT_TIMEOUT_MS (INT64_C(3600) * 1000)
 /* The server's own timeout should come first, since it tells us that nothing was committed. */
 #define TIMEOUT_GRACE_MS 500
@@ -17,7 +19,8 @@ struct postgres {
     const char *url;
     int64_t pool_size;
     int64_t timeout_ms;
-    int64_t connection_count;
+    int64_t connection_count; /* open or opening */
+    deadline_t may_grow_at;
     struct list idle;
     struct waiters waiters;
     bool is_down;
@@ -227,6 +230,18 @@ static void release(struct connection *connection)
     task_wake_one(&connection->pool->waiters);
 }
 
+/* A server at its max_connections is not down: the connections that we have still work. */
+static void note_refusal(struct postgres *postgres, const char *cause)
+{
+    if (postgres->is_down || postgres->connection_count == 0) {
+        mark_down(postgres, cause);
+        return;
+    }
+    if (deadline_passed(postgres->may_grow_at))
+        log_warn("Postgres refused a further connection", LOG_TEXT("error", cause));
+    postgres->may_grow_at = deadline_in(GROWTH_PAUSE_MS);
+}
+
 static struct connection *open_connection(struct postgres *postgres)
 {
     struct connect_job job = {postgres};
@@ -236,7 +251,7 @@ static struct connection *open_connection(struct postgres *postgres)
     int fd = is_connected ? fcntl(PQsocket(job.libpq), F_DUPFD_CLOEXEC, 0) : -1;
     if (fd < 0) {
         postgres->connection_count--;
-        mark_down(postgres, is_connected ? strerror(errno) : PQerrorMessage(job.libpq));
+        note_refusal(postgres, is_connected ? strerror(errno) : PQerrorMessage(job.libpq));
         PQfinish(job.libpq);
         return NULL;
     }
@@ -316,15 +331,38 @@ static struct connection *acquire(struct postgres *postgres)
             list_remove(&connection->node);
             return connection;
         }
-        if (postgres->connection_count < postgres->pool_size)
-            return open_connection(postgres);
-        if (task_wait(&postgres->waiters, deadline) < 0)
+        bool may_grow = postgres->connection_count < postgres->pool_size &&
+                        deadline_passed(postgres->may_grow_at);
+        if (may_grow || postgres->connection_count == 0) {
+            if ((connection = open_connection(postgres)))
+                return connection;
+        } else if (task_wait(&postgres->waiters, deadline) < 0) {
             break;
+        }
     }
     return NULL;
 }
 
-static int prepare(struct connection *connection, const char *sql, char name[24], struct error *err)
+/* Writes each $name as the $number that Postgres knows. */
+static void number_parameters(const char *sql, const struct sql_named *named, struct buffer *out)
+{
+    for (const char *dollar; named && (dollar = strchr(sql, '$'));) {
+        const char *name = dollar + 1;
+        size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+        int index = 0;
+        while (named[index].name &&
+               (strlen(named[index].name) != size || memcmp(named[index].name, name, size) != 0))
+            index++;
+        assert(named[index].name);
+        buffer_append(out, sql, name - sql);
+        buffer_append_int(out, index + 1);
+        sql = name + size;
+    }
+    buffer_append_text(out, sql);
+}
+
+static int prepare(struct connection *connection, const char *sql, const struct sql_named *named,
+                   char name[24], struct error *err)
 {
     size_t index = 0;
     while (index < connection->prepared_count && connection->prepared[index] != sql)
@@ -333,7 +371,10 @@ static int prepare(struct connection *connection, const char *sql, char name[24]
     if (index < connection->prepared_count)
         return 0;
 
-    int r = await_result(connection, PQsendPrepare(connection->libpq, name, sql, 0, NULL),
+    cleanup_buffer struct buffer numbered = {0};
+    number_parameters(sql, named, &numbered);
+    int r = await_result(connection,
+                         PQsendPrepare(connection->libpq, name, buffer_text(&numbered), 0, NULL),
                          connection->pool->timeout_ms, NULL, err);
     if (r < 0)
         return r == -ECONNRESET ? -ENOTCONN : r;
@@ -355,9 +396,16 @@ int postgres_query(struct postgres *postgres, struct arena *arena, const char *s
     if (!connection)
         return report_unavailable(-ENOTCONN, err);
 
+    const char *named_values[MOST_NAMED_PARAMETERS];
+    for (; params.named && params.named[params.count].name; params.count++) {
+        assert(params.count < MOST_NAMED_PARAMETERS);
+        named_values[params.count] = params.named[params.count].value;
+        params.values = named_values;
+    }
+
     char name[24];
     PGresult *result = NULL;
-    int r = prepare(connection, sql, name, err);
+    int r = prepare(connection, sql, params.named, name, err);
     if (r == 0) {
         int was_sent = PQsendQueryPrepared(connection->libpq, name, params.count, params.values,
                                            NULL, NULL, 0);

@@ -12,14 +12,23 @@
 
 struct postgres;
 
+struct sql_named {
+    const char *name;
+    const char *value;
+};
+
 struct sql_params {
     const char *const *values; /* as text; NULL is SQL's NULL */
     int count;
+    const struct sql_named *named; /* in place of `values` */
 };
 
 #define SQL_PARAMS(...)                                                                            \
     ((struct sql_params){(const char *const[]){__VA_ARGS__},                                       \
                          (int)(sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))})
+/* For a long statement: {"org_id", value} pairs, in a fixed order, that it calls $org_id. It must
+ * use each. */
+#define SQL_NAMED(...) ((struct sql_params){.named = (const struct sql_named[]){__VA_ARGS__, {0}}})
 #define SQL_NO_PARAMS ((struct sql_params){0})
 
 /* `url` is whatever libpq takes. Connects when first needed. */

@@ -304,6 +304,14 @@ void task_offload(task_function *function, void *argument)
     task_wait(&offload.caller, NO_DEADLINE);
 }
 
+void task_offload_if(bool is_large, task_function *function, void *argument)
+{
+    if (is_large && scheduler.current)
+        task_offload(function, argument);
+    else
+        function(argument);
+}
+
 struct task *task_group_spawn(struct task_group *group, task_function *function, void *argument)
 {
     struct task *task = task_spawn(function, argument);

@@ -53,6 +53,10 @@ int task_sleep(int64_t milliseconds);
 
 /* Suspends while `function` runs on the thread pool. Not cancellable. */
 void task_offload(task_function *function, void *argument);
+/* The same for work that is large. Otherwise, or outside a task, it is a plain call. */
+void task_offload_if(bool is_large, task_function *function, void *argument);
+/* Parsing or hashing more than this would hold the loop up for a millisecond. */
+#define TASK_LARGE_BYTES (256 * KiB)
 
 /* Tasks that their parent outlives, so they may point at its stack. Zeroed, it is ready. */
 struct task_group {

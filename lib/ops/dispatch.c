@@ -51,18 +51,32 @@ void call_await_record(const struct call *call)
     event_await(call->ticket);
 }
 
+struct digest_job {
+    struct slice *parts;
+    size_t count;
+    uint8_t digest[SHA256_SIZE];
+};
+
+static void run_digest(void *argument)
+{
+    struct digest_job *job = argument;
+    crypto_sha256(job->parts, job->count, job->digest);
+}
+
 const char *call_digest(const struct call *call, const char *const *parts, size_t count)
 {
-    /* Each part with its terminator, which no part holds; 0xFF is in no UTF-8. */
-    struct slice *slices = arena_alloc(call->arena, count * sizeof *slices);
-    for (size_t i = 0; i < count; i++)
-        slices[i] =
-            parts[i] ? (struct slice){parts[i], strlen(parts[i]) + 1} : (struct slice){"\xFF", 2};
+    struct digest_job job = {arena_alloc(call->arena, count * sizeof *job.parts), count};
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Each part with its terminator, which no part holds; 0xFF is in no UTF-8. */
+        const char *part = parts[i] ?: "\xFF";
+        job.parts[i] = (struct slice){part, strlen(part) + 1};
+        size += job.parts[i].size;
+    }
+    task_offload_if(size > TASK_LARGE_BYTES, run_digest, &job);
 
-    uint8_t digest[SHA256_SIZE];
     char *hex = arena_alloc(call->arena, SHA256_HEX_SIZE);
-    crypto_sha256(slices, count, digest);
-    text_to_hex(digest, sizeof digest, hex);
+    text_to_hex(job.digest, sizeof job.digest, hex);
     return hex;
 }
 
@@ -75,11 +89,15 @@ static int admit(struct call *call, struct error *err)
 {
     const char *scope = call->operation->scope;
     if (!scope)
-        return 0;
+        return rate_limit_admit("anonymous", ops_config.anonymous_requests_per_minute,
+                                "without a key, this server", err);
     int r = authenticate(call->arena, call->credential, &call->caller, err);
     if (r < 0)
         return r;
-    if ((r = rate_limit_admit(&call->caller, err)) < 0)
+    const struct plan *plan = &call->caller.plan;
+    r = rate_limit_admit(call->caller.actor.org_id, plan->requests_per_minute,
+                         arena_printf(call->arena, "the plan %s", plan->name), err);
+    if (r < 0)
         return r;
     if (!strstr(call->caller.scopes, " * ") &&
         !strstr(call->caller.scopes, arena_printf(call->arena, " %s ", scope)))
@@ -144,7 +162,7 @@ static int read_request(struct call *call, struct error *err)
     if (operation->defaults)
         memcpy(call->request, operation->defaults, operation->request_size);
     if (key && operation->is_replayable) {
-        const char *parts[] = {operation->name, call->sandbox_id,
+        const char *parts[] = {operation->name, call->caller.actor.user_id, call->sandbox_id,
                                json_print(call->arena, call->input).data};
         call->fingerprint = call_digest(call, parts, ARRAY_SIZE(parts));
     }

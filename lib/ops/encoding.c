@@ -4,8 +4,6 @@
 #include "common/task.h"
 #include "common/text.h"
 
-#define LARGEST_INLINE_BASE64 (256 * KiB)
-
 static void encode(const struct encoder *encoder, struct slice bytes, struct buffer *out)
 {
     (encoder->form == ENCODE_TEXT ? text_append_escaped : base64_append)(out, bytes);
@@ -33,9 +31,9 @@ void encoder_finish(struct encoder *encoder, struct buffer *out)
     encoder->held_size = 0;
 }
 
-struct encoded_text encoded_text_new(struct arena *arena, enum encoder_form form)
+struct encoded_text encoded_text_new(const struct call *call, enum encoder_form form)
 {
-    struct encoded_text text = {{form}, budget_new_buffer(arena)};
+    struct encoded_text text = {{form}, budget_new_buffer(call->arena, call->caller.actor.org_id)};
     buffer_append_text(&text.quoted->bytes, "\"");
     return text;
 }
@@ -78,20 +76,17 @@ static void decode(void *argument)
     job->is_valid = base64_decode(job->bytes, job->base64);
 }
 
-int decode_base64_field(struct arena *arena, const char *field, const char *base64,
+int decode_base64_field(const struct call *call, const char *field, const char *base64,
                         struct slice *ret, struct error *err)
 {
     size_t size = strlen(base64);
-    struct budgeted_buffer *decoded = budget_new_buffer(arena);
+    struct budgeted_buffer *decoded = budget_new_buffer(call->arena, call->caller.actor.org_id);
     int r = budget_charge(decoded, size, err);
     if (r < 0)
         return r;
 
     struct decode_job job = {base64, &decoded->bytes};
-    if (size > LARGEST_INLINE_BASE64)
-        task_offload(decode, &job);
-    else
-        decode(&job);
+    task_offload_if(size > TASK_LARGE_BYTES, decode, &job);
     if (!job.is_valid) {
         r = error_api(err, ERROR_VALIDATION, "%s must be standard base64, with its padding", field);
         error_details(err, "{\"field\":\"%s\"}", field);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/budget.h"
+#include "ops/operation.h"
 
 /* Encodes bytes that come in pieces. It holds back the few that only the next piece can complete.
  */
@@ -25,7 +26,7 @@ struct encoded_text {
     struct budgeted_buffer *quoted;
 };
 
-struct encoded_text encoded_text_new(struct arena *arena, enum encoder_form form);
+struct encoded_text encoded_text_new(const struct call *call, enum encoder_form form);
 /* If the budget refuses, nothing is added. */
 MUST_CHECK int encoded_text_append(struct encoded_text *text, struct slice bytes,
                                    struct error *err);
@@ -33,6 +34,6 @@ MUST_CHECK int encoded_text_append(struct encoded_text *text, struct slice bytes
  * character. */
 const char *encoded_text_finish(struct encoded_text *text, bool is_cut);
 
-/* The bytes live in `arena`. The error names `field`. May suspend. */
-MUST_CHECK int decode_base64_field(struct arena *arena, const char *field, const char *base64,
+/* The bytes live in the call's arena. The error names `field`. May suspend. */
+MUST_CHECK int decode_base64_field(const struct call *call, const char *field, const char *base64,
                                    struct slice *ret, struct error *err);

@@ -113,7 +113,7 @@ void call_record_now(struct call *call);
 /* Suspends until that event is safe. */
 void call_await_record(const struct call *call);
 
-/* A digest of `parts`, in the call's arena. A NULL part differs from an empty one. */
+/* A digest of `parts`, in the call's arena. A NULL part differs from an empty one. May suspend. */
 const char *call_digest(const struct call *call, const char *const *parts, size_t count);
 /* Whether the caller may see every sandbox of its organization, private or not. */
 bool call_is_by_admin(const struct call *call);

@@ -5,6 +5,8 @@ struct ops_config ops_config;
 const struct setting ops_settings[] = {
     {"REGISTRATION_OPEN", SETTING_BOOL, &ops_config.is_registration_open, "false",
      "Whether anyone may call /register."},
+    {"ANONYMOUS_REQUESTS_PER_MINUTE", SETTING_INT, &ops_config.anonymous_requests_per_minute, "600",
+     "The rate limit that all calls to /register share.", .min = 1, .max = INT32_MAX},
     {"BOOTSTRAP_API_KEY", SETTING_TEXT, &ops_config.bootstrap_key, "",
      "On the first start, makes an admin organization on the plan unlimited with this key.",
      .min = 32},

@@ -5,6 +5,7 @@
 
 extern struct ops_config {
     bool is_registration_open;
+    int64_t anonymous_requests_per_minute;
     const char *bootstrap_key;
     int64_t key_outage_grace_ms;
     int64_t max_sandboxes_per_org; /* 0: none */

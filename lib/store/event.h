@@ -22,6 +22,9 @@ struct event {
     const char *action;
     bool has_failed;
     const cJSON *details; /* may be NULL */
+    /* For what several may report: events that agree in both are recorded once. */
+    const char *id;
+    int64_t time;
 };
 
 typedef uint64_t event_ticket;

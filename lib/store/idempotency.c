@@ -24,10 +24,10 @@ int idempotency_load(struct arena *arena, const char *org_id, const char *key,
 
 int idempotency_purge(int64_t age_ms, bool *ret_has_more, struct error *err)
 {
-    return store_ask(
+    static const char sql[] =
         "WITH purged AS (DELETE FROM idempotency_keys WHERE (org_id, key) IN ("
-        "  SELECT org_id, key FROM idempotency_keys"
-        "  WHERE created_at < " SQL_AFTER_MS("$1") " LIMIT 1000) RETURNING 1)"
-                                                   " SELECT count(*) = 1000 FROM purged",
-        SQL_PARAMS(INT_TEXT(-age_ms)), ret_has_more, err);
+        "  SELECT org_id, key FROM idempotency_keys WHERE created_at < now_plus_ms($1) LIMIT 1000)"
+        "  RETURNING 1)"
+        " SELECT count(*) = 1000 FROM purged";
+    return store_ask(sql, SQL_PARAMS(INT_TEXT(-age_ms)), ret_has_more, err);
 }

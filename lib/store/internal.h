@@ -19,34 +19,36 @@ MUST_CHECK int store_migrate(struct error *err);
 /* Runs a statement whose one row starts with a boolean, or that has no row for false. */
 MUST_CHECK int store_ask(const char *sql, struct sql_params params, bool *ret, struct error *err);
 
-/* Between a timestamptz and Unix milliseconds, in SQL. A parameter of 0 is NULL. */
-#define SQL_MS(column) "(extract(epoch FROM " column ") * 1000)::bigint"
-#define SQL_TIME(parameter)                                                                        \
-    "(timestamptz 'epoch' + nullif(" parameter "::bigint, 0) * interval '1 ms')"
-#define SQL_AFTER_MS(parameter) "(now() + " parameter "::bigint * interval '1 ms')"
-
-/* Inserts the events in $1, a JSON array of what event_append_json() writes. A WHERE may follow. */
-#define SQL_INSERT_EVENTS(outage)                                                                  \
-    "INSERT INTO events (id, created_at, org_id, user_id, key_id, sandbox_id, request_id, action," \
-    " outcome, details, outage) SELECT e.*, " outage " FROM jsonb_to_recordset($1) AS e(id text,"  \
-    " created_at timestamptz, org_id text, user_id text, key_id text, sandbox_id text,"            \
-    " request_id text, action text, outcome text, details jsonb)"
+/* A JSON array of what event_append_json() writes, in $events, as rows. */
+#define SQL_EVENT_COLUMNS                                                                          \
+    "id, created_at, org_id, user_id, key_id, sandbox_id, request_id, action, outcome, details"
+#define SQL_GIVEN_EVENTS                                                                           \
+    " jsonb_to_recordset($events) AS given(id text, created_at timestamptz, org_id text,"          \
+    " user_id text, key_id text, sandbox_id text, request_id text, action text, outcome text,"     \
+    " details jsonb) "
+#define SQL_INSERT_EVENTS                                                                          \
+    "INSERT INTO events (" SQL_EVENT_COLUMNS ") SELECT * FROM" SQL_GIVEN_EVENTS
 
 void event_append_json(struct buffer *out, const struct event *event);
 
 /*
  * Ends a WITH list in which `changed` has a row if the change was made, and then commits its
- * journal with it. The statement's first parameters are JOURNAL_PARAMS, so its own start at $7.
+ * journal with it. The statement's parameters include JOURNAL_PARAMS.
  */
-#define SQL_JOURNAL                                                                                        \
-    " noted AS (" SQL_INSERT_EVENTS(                                                                       \
-        "NULL") " WHERE EXISTS (SELECT FROM changed)),"                                                    \
-                " keyed AS (INSERT INTO idempotency_keys (org_id, key, fingerprint, response, sandbox_id)" \
-                "  SELECT $2, $3::text, $4, $5::json, $6 FROM changed WHERE $3::text IS NOT NULL) "
+#define SQL_JOURNAL                                                                                \
+    " noted AS (" SQL_INSERT_EVENTS " WHERE EXISTS (SELECT FROM changed)),"                        \
+    " keyed AS (INSERT INTO idempotency_keys (org_id, key, fingerprint, response, sandbox_id)"     \
+    "  SELECT $key_org_id, $key::text, $fingerprint, $response::json, $key_sandbox_id"             \
+    "  FROM changed WHERE $key::text IS NOT NULL) "
 
-#define JOURNAL_PARAMS(arena, journal)                                                             \
-    journal_event_json(arena, journal), (journal)->event.actor.org_id, (journal)->idempotency.key, \
-        (journal)->idempotency.fingerprint, (journal)->idempotency.response,                       \
-        (journal)->event.sandbox_id
+/* clang-format off */
+#define JOURNAL_PARAMS(arena, journal)                   \
+    {"events", journal_event_json(arena, journal)},      \
+    {"key_org_id", (journal)->event.actor.org_id},       \
+    {"key", (journal)->idempotency.key},                 \
+    {"fingerprint", (journal)->idempotency.fingerprint}, \
+    {"response", (journal)->idempotency.response},       \
+    {"key_sandbox_id", (journal)->event.sandbox_id}
+/* clang-format on */
 
 const char *journal_event_json(struct arena *arena, const struct journal *journal);

@@ -4,24 +4,36 @@
 #include "store/notice.h"
 
 /* In the order of read_sandbox(). */
-#define COLUMNS                                                                                         \
-    "id, org_id, owner_id, session_id, state, revision, cpu_millis, memory_bytes, disk_bytes,"          \
-    " isolation, image, metadata, is_private, idle_timeout_seconds, " SQL_MS("created_at") ", " SQL_MS( \
-        "expires_at") ", " SQL_MS("review_at") ", startup_metrics, pod_id, pod_address, epoch,"         \
-                                               " end_reason, end_detail"
+#define COLUMNS                                                                                    \
+    "id, org_id, owner_id, session_id, state, revision, cpu_millis, memory_bytes, disk_bytes,"     \
+    " isolation, image, metadata, is_private, idle_timeout_seconds, unix_ms(created_at),"          \
+    " unix_ms(expires_at), unix_ms(review_at), startup_metrics, pod_id, pod_address, epoch,"       \
+    " end_reason, end_detail"
 
-/* Claims the pod $8 for the sandbox $7 under the epoch $9, if `condition` holds. */
-#define SQL_CLAIM_POD(condition)                                                                          \
-    " pod AS (UPDATE pods SET state = 'claimed', pool = NULL, deadline = NULL, epoch = $9, address = $10" \
-    "  WHERE id = $8 AND state IN ('starting', 'ready') AND epoch < $9 AND " condition                    \
-    " RETURNING id),"                                                                                     \
-    " placed AS (INSERT INTO placements (pod_id, epoch, sandbox_id) SELECT id, $9, $7 FROM pod),"
+/* A later release may add states that hold no pod, which this one must leave alone. */
+#define IS_LIVE "ended_at IS NULL AND state IN ('creating', 'running')"
 
-/* The parameters $7 to $14 of both ways to start running. */
-#define PLACEMENT_PARAMS(sandbox)                                                                  \
-    (sandbox)->id, (sandbox)->pod.id, INT_TEXT((sandbox)->pod.epoch), (sandbox)->pod.address,      \
-        INT_TEXT((sandbox)->created_at), INT_TEXT((sandbox)->expires_at),                          \
-        INT_TEXT((sandbox)->review_at), (sandbox)->startup_metrics
+/* Part of a WITH list: if `admitted` has a row, claims the pod, and `pod` then has a row. */
+#define SQL_CLAIM_POD                                                                              \
+    " pod AS (UPDATE pods SET state = 'claimed', pool = NULL, deadline = NULL, epoch = $epoch,"    \
+    "   address = $address"                                                                        \
+    "  WHERE id = $pod_id AND state IN ('starting', 'ready') AND epoch < $epoch"                   \
+    "   AND EXISTS (SELECT FROM admitted) RETURNING id),"                                          \
+    " placed AS (INSERT INTO placements (pod_id, epoch, sandbox_id)"                               \
+    "  SELECT id, $epoch, $id FROM pod),"
+
+/* What both ways to start running store. */
+/* clang-format off */
+#define PLACEMENT_PARAMS(sandbox)                    \
+    {"id", (sandbox)->id},                           \
+    {"pod_id", (sandbox)->pod.id},                   \
+    {"epoch", INT_TEXT((sandbox)->pod.epoch)},       \
+    {"address", (sandbox)->pod.address},             \
+    {"created_at", INT_TEXT((sandbox)->created_at)}, \
+    {"expires_at", INT_TEXT((sandbox)->expires_at)}, \
+    {"review_at", INT_TEXT((sandbox)->review_at)},   \
+    {"startup_metrics", (sandbox)->startup_metrics}
+/* clang-format on */
 
 static const char *const state_names[] = {
     [SANDBOX_CREATING] = "creating",
@@ -112,7 +124,7 @@ int sandbox_load(struct arena *arena, const char *id, struct sandbox *ret, struc
 }
 
 #define FILTERED_SANDBOXES                                                                         \
-    " FROM sandboxes WHERE org_id = $1 AND ended_at IS NULL"                                       \
+    " FROM sandboxes WHERE org_id = $1 AND " IS_LIVE                                               \
     " AND (state <> 'running' OR expires_at > now())"                                              \
     " AND (NOT is_private OR $2::text IS NULL OR owner_id = $2)"                                   \
     " AND ($3::text IS NULL OR state = $3) AND metadata @> $4"
@@ -142,11 +154,9 @@ int sandbox_list(struct arena *arena, const struct sandbox_filter *filter, struc
 int sandbox_list_due(struct arena *arena, int64_t time, int64_t limit, struct sandbox_list *ret,
                      struct error *err)
 {
-    static const char sql[] =
-        "SELECT " COLUMNS " FROM sandboxes WHERE ended_at IS NULL AND"
-        " ((expires_at <= " SQL_TIME("$1") " AND state = 'running') OR review_at <= " SQL_TIME(
-            "$1") ")"
-                  " LIMIT $2";
+    static const char sql[] = "SELECT " COLUMNS " FROM sandboxes WHERE " IS_LIVE
+                              " AND ((expires_at <= from_unix_ms($1) AND state = 'running')"
+                              "  OR review_at <= from_unix_ms($1)) LIMIT $2";
     return query_sandboxes(arena, sql, SQL_PARAMS(INT_TEXT(time), INT_TEXT(limit)), ret, err);
 }
 
@@ -159,28 +169,32 @@ int sandbox_insert(const struct sandbox *sandbox, int64_t quota, const struct jo
                    int64_t *ret_in_use, struct error *err)
 {
     static const char sql[] =
-        "WITH quota AS MATERIALIZED (SELECT used, $15::bigint < 0 OR used < $15 AS has_room FROM ("
-        "  SELECT CASE WHEN $15::bigint < 0 THEN 0 ELSE lock_and_count_sandboxes($16) END AS used) counted)," SQL_CLAIM_POD(
-            "(SELECT has_room FROM quota)") " changed AS (INSERT INTO sandboxes (id, pod_id, epoch, pod_address, created_at, expires_at,"
-                                            "   review_at, startup_metrics, org_id, owner_id, session_id, state, cpu_millis, memory_bytes,"
-                                            "   disk_bytes, isolation, image, metadata, is_private, idle_timeout_seconds)"
-                                            "  SELECT $7, $8, $9, $10, " SQL_TIME("$11") ", " SQL_TIME("$12") ", " SQL_TIME(
-                                                "$13") ","
-                                                       "   $14, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27"
-                                                       "  FROM quota WHERE has_room AND ($8::text IS NULL OR EXISTS (SELECT FROM pod)) RETURNING id)," SQL_JOURNAL
-                                                       "SELECT has_room, used, EXISTS (SELECT FROM changed) FROM quota";
+        "WITH quota AS MATERIALIZED (SELECT CASE WHEN $quota::bigint < 0 THEN 0"
+        "  ELSE lock_and_count_sandboxes($org_id) END AS used),"
+        " admitted AS (SELECT FROM quota WHERE $quota < 0 OR used < $quota)," SQL_CLAIM_POD
+        " changed AS (INSERT INTO sandboxes (id, pod_id, epoch, pod_address, created_at,"
+        "   expires_at, review_at, startup_metrics, org_id, owner_id, session_id, state,"
+        "   cpu_millis, memory_bytes, disk_bytes, isolation, image, metadata, is_private,"
+        "   idle_timeout_seconds)"
+        "  SELECT $id, $pod_id, $epoch, $address, from_unix_ms($created_at),"
+        "   from_unix_ms($expires_at), from_unix_ms($review_at), $startup_metrics, $org_id,"
+        "   $owner_id, $session_id, $state, $cpu_millis, $memory_bytes, $disk_bytes, $isolation,"
+        "   $image, $metadata, $is_private, $idle_timeout_seconds"
+        "  FROM admitted WHERE $pod_id::text IS NULL OR EXISTS (SELECT FROM pod) RETURNING id)," SQL_JOURNAL
+        "SELECT EXISTS (SELECT FROM admitted), used, EXISTS (SELECT FROM changed) FROM quota";
     cleanup_arena struct arena arena = {0};
     const struct pod_spec *spec = &sandbox->spec;
+    struct sql_params params = SQL_NAMED(
+        JOURNAL_PARAMS(&arena, journal), PLACEMENT_PARAMS(sandbox), {"quota", INT_TEXT(quota)},
+        {"org_id", sandbox->org_id}, {"owner_id", sandbox->owner_id},
+        {"session_id", sandbox->session_id}, {"state", sandbox_state_name(sandbox->state)},
+        {"cpu_millis", INT_TEXT(spec->cpu_millis)}, {"memory_bytes", INT_TEXT(spec->memory_bytes)},
+        {"disk_bytes", INT_TEXT(spec->disk_bytes)}, {"isolation", spec->isolation},
+        {"image", spec->image}, {"metadata", sandbox->metadata},
+        {"is_private", INT_TEXT(sandbox->is_private)},
+        {"idle_timeout_seconds", INT_TEXT(sandbox->idle_timeout_seconds)});
     const PGresult *rows;
-    int r = postgres_query(store.postgres, &arena, sql,
-                           SQL_PARAMS(JOURNAL_PARAMS(&arena, journal), PLACEMENT_PARAMS(sandbox),
-                                      INT_TEXT(quota), sandbox->org_id, sandbox->owner_id,
-                                      sandbox->session_id, sandbox_state_name(sandbox->state),
-                                      INT_TEXT(spec->cpu_millis), INT_TEXT(spec->memory_bytes),
-                                      INT_TEXT(spec->disk_bytes), spec->isolation, spec->image,
-                                      sandbox->metadata, INT_TEXT(sandbox->is_private),
-                                      INT_TEXT(sandbox->idle_timeout_seconds)),
-                           &rows, err);
+    int r = postgres_query(store.postgres, &arena, sql, params, &rows, err);
     if (r < 0)
         return r;
 
@@ -203,21 +217,21 @@ static int conclude_change(const struct sandbox *sandbox, bool has_changed, stru
 int sandbox_place(const struct sandbox *sandbox, const struct journal *journal, struct error *err)
 {
     static const char sql[] =
-        "WITH waiting AS MATERIALIZED (SELECT FROM sandboxes WHERE id = $7 AND state = 'creating' FOR UPDATE)," SQL_CLAIM_POD(
-            "EXISTS (SELECT FROM waiting)") " changed AS (UPDATE sandboxes SET state = 'running', revision = revision + 1, pod_id = $8,"
-                                            "   epoch = $9, pod_address = $10, created_at = " SQL_TIME("$11") ", expires_at = " SQL_TIME(
-                                                "$12") ","
-                                                       "   review_at = " SQL_TIME(
-                                                           "$13") ", startup_metrics = $14"
-                                                                  "  WHERE id = $7 AND EXISTS (SELECT FROM pod) RETURNING id),"
-                                                                  " answered AS (UPDATE idempotency_keys SET response = $5::json"
-                                                                  "  WHERE sandbox_id = $7 AND response IS NULL AND EXISTS (SELECT FROM changed))," SQL_JOURNAL
-                                                                  "SELECT EXISTS (SELECT FROM waiting), EXISTS (SELECT FROM changed)";
+        "WITH admitted AS MATERIALIZED ("
+        "  SELECT FROM sandboxes WHERE id = $id AND state = 'creating' FOR UPDATE)," SQL_CLAIM_POD
+        " changed AS (UPDATE sandboxes SET state = 'running', revision = revision + 1,"
+        "   pod_id = $pod_id, epoch = $epoch, pod_address = $address,"
+        "   created_at = from_unix_ms($created_at), expires_at = from_unix_ms($expires_at),"
+        "   review_at = from_unix_ms($review_at), startup_metrics = $startup_metrics"
+        "  WHERE id = $id AND EXISTS (SELECT FROM pod) RETURNING id),"
+        " answered AS (UPDATE idempotency_keys SET response = $response::json"
+        "  WHERE sandbox_id = $id AND response IS NULL AND EXISTS (SELECT FROM changed))," SQL_JOURNAL
+        "SELECT EXISTS (SELECT FROM admitted), EXISTS (SELECT FROM changed)";
     cleanup_arena struct arena arena = {0};
     struct journal keyless = {journal->event, {.response = journal->idempotency.response}};
     const PGresult *rows;
     int r = postgres_query(store.postgres, &arena, sql,
-                           SQL_PARAMS(JOURNAL_PARAMS(&arena, &keyless), PLACEMENT_PARAMS(sandbox)),
+                           SQL_NAMED(JOURNAL_PARAMS(&arena, &keyless), PLACEMENT_PARAMS(sandbox)),
                            &rows, err);
     if (r < 0)
         return r;
@@ -240,13 +254,15 @@ int sandbox_set_expiry(const struct sandbox *sandbox, const struct journal *jour
                        struct error *err)
 {
     static const char sql[] =
-        "WITH changed AS (UPDATE sandboxes SET revision = revision + 1, expires_at = " SQL_TIME(
-            "$9") "  WHERE id = $7 AND revision = $8 RETURNING id)," SQL_JOURNAL
-                  "SELECT true FROM changed";
+        "WITH changed AS (UPDATE sandboxes"
+        "  SET revision = revision + 1, expires_at = from_unix_ms($expires_at)"
+        "  WHERE id = $id AND revision = $revision RETURNING id)," SQL_JOURNAL
+        "SELECT true FROM changed";
     cleanup_arena struct arena arena = {0};
     return change(sandbox, sql,
-                  SQL_PARAMS(JOURNAL_PARAMS(&arena, journal), sandbox->id,
-                             INT_TEXT(sandbox->revision), INT_TEXT(sandbox->expires_at)),
+                  SQL_NAMED(JOURNAL_PARAMS(&arena, journal), {"id", sandbox->id},
+                            {"revision", INT_TEXT(sandbox->revision)},
+                            {"expires_at", INT_TEXT(sandbox->expires_at)}),
                   err);
 }
 
@@ -254,7 +270,7 @@ int sandbox_set_review(const struct sandbox *sandbox, int64_t review_at, struct 
 {
     return postgres_query(
         store.postgres, NULL,
-        "UPDATE sandboxes SET review_at = " SQL_TIME("$3") " WHERE id = $1 AND revision = $2",
+        "UPDATE sandboxes SET review_at = from_unix_ms($3) WHERE id = $1 AND revision = $2",
         SQL_PARAMS(sandbox->id, INT_TEXT(sandbox->revision), INT_TEXT(review_at)), NULL, err);
 }
 
@@ -264,18 +280,19 @@ int sandbox_terminate(const struct sandbox *sandbox, const char *reason, const c
     /* A create that never finished gives its idempotency key back, so that a retry can use it. */
     static const char sql[] =
         "WITH changed AS (UPDATE sandboxes SET state = 'terminated', revision = revision + 1,"
-        "   ended_at = now(), end_reason = $9, end_detail = $10"
-        "  WHERE id = $7 AND revision = $8 AND ended_at IS NULL RETURNING pod_id, epoch),"
+        "   ended_at = now(), end_reason = $reason, end_detail = $detail"
+        "  WHERE id = $id AND revision = $revision AND ended_at IS NULL RETURNING pod_id, epoch),"
         " vacated AS (UPDATE placements SET ended_at = now()"
         "  WHERE (pod_id, epoch) = (SELECT pod_id, epoch FROM changed)),"
         " doomed AS (UPDATE pods SET state = 'doomed', deadline = now()"
         "  WHERE id = (SELECT pod_id FROM changed)),"
         " released AS (DELETE FROM idempotency_keys"
-        "  WHERE sandbox_id = $7 AND response IS NULL AND EXISTS (SELECT FROM changed))," SQL_JOURNAL
+        "  WHERE sandbox_id = $id AND response IS NULL AND EXISTS (SELECT FROM changed))," SQL_JOURNAL
         "SELECT true FROM changed";
     cleanup_arena struct arena arena = {0};
     return change(sandbox, sql,
-                  SQL_PARAMS(JOURNAL_PARAMS(&arena, journal), sandbox->id,
-                             INT_TEXT(sandbox->revision), reason, detail),
+                  SQL_NAMED(JOURNAL_PARAMS(&arena, journal), {"id", sandbox->id},
+                            {"revision", INT_TEXT(sandbox->revision)}, {"reason", reason},
+                            {"detail", detail}),
                   err);
 }

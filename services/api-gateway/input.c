@@ -71,8 +71,11 @@ static int read_body(struct http_exchange *exchange, int64_t limit, const cJSON 
         return error_api(err, ERROR_VALIDATION, "the body is not valid JSON: %s", err->message);
     if (!cJSON_IsObject(object))
         return error_api(err, ERROR_VALIDATION, "the body must be a JSON object");
+
+    /* The text's charge passes to the tree, whose nodes come on top of it. */
+    buffer_clear(&exchange->body->bytes);
     *ret = object;
-    return 0;
+    return budget_charge(exchange->body, json_node_bytes(object), err);
 }
 
 int input_read(struct http_exchange *exchange, int64_t limit, struct field_source *ret,

@@ -32,6 +32,7 @@ static const char *credential_of(const struct http_exchange *exchange)
 
 static int read_input(struct call *call, int64_t limit, struct field_source *ret, struct error *err)
 {
+    exchange_of(call)->budget_holder = call->caller.actor.org_id;
     return input_read(exchange_of(call), limit, ret, err);
 }
 

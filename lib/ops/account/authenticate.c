@@ -1,11 +1,14 @@
 #include "ops/account/authenticate.h"
 
 #include "common/map.h"
+#include "common/task.h"
 #include "common/text.h"
 #include "ops/settings.h"
 #include "protocol/errors.h"
 
 #define TRUSTED_MS 1000
+#define MOST_STRANGERS 2
+#define STRANGER_PATIENCE_MS 5000
 #define MOST_CACHED_KEYS 10000
 
 struct cached_key {
@@ -70,6 +73,27 @@ static int find_key(struct arena *arena, const char *hash, struct api_key *ret, 
     return 0;
 }
 
+/* Anyone can send unknown keys, so they get few of the connections that known ones need. */
+static int find_stranger(struct arena *arena, const char *hash, struct api_key *ret,
+                         struct error *err)
+{
+    static int in_flight;
+    static struct waiters queue;
+
+    TASK_SHIELD();
+    deadline_t deadline = deadline_in(STRANGER_PATIENCE_MS);
+    while (in_flight == MOST_STRANGERS)
+        if (task_wait(&queue, deadline) < 0)
+            return error_api(err, ERROR_UNAVAILABLE,
+                             "too many new keys are being checked; try again");
+
+    in_flight++;
+    int r = find_key(arena, hash, ret, err);
+    in_flight--;
+    task_wake_one(&queue);
+    return r;
+}
+
 int authenticate(struct arena *arena, const char *credential, struct api_key *ret,
                  struct error *err)
 {
@@ -79,7 +103,8 @@ int authenticate(struct arena *arena, const char *credential, struct api_key *re
 
     char hash[SHA256_HEX_SIZE];
     struct api_key key;
-    int r = find_key(arena, api_key_hash(credential, hash), &key, err);
+    bool is_known = map_get(&cache, api_key_hash(credential, hash));
+    int r = (is_known ? find_key : find_stranger)(arena, hash, &key, err);
     if (r != 0)
         return r;
     if (key.expires_at && key.expires_at <= clock_unix_ms())

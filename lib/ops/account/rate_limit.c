@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/clock.h"
 #include "common/map.h"
 #include "protocol/errors.h"
 #include "store/rate_window.h"
@@ -12,7 +13,7 @@
  */
 #define BATCHES_PER_LIMIT 1000
 #define LARGEST_BATCH 1000
-#define MOST_ORGANIZATIONS 100000
+#define MOST_WINDOWS 100000
 
 struct allowance {
     int64_t minute;
@@ -21,23 +22,23 @@ struct allowance {
     struct rate_counts admitted_here;
 };
 
-static struct map allowances = {.limit = MOST_ORGANIZATIONS, .free_value = free};
+static struct map allowances = {.limit = MOST_WINDOWS, .free_value = free};
 
 /* Valid until the task suspends. */
-static struct allowance *allowance_of(const struct api_key *caller, int64_t now)
+static struct allowance *allowance_of(const char *name, int64_t limit, int64_t now)
 {
-    struct allowance *allowance = map_get(&allowances, caller->actor.org_id);
+    struct allowance *allowance = map_get(&allowances, name);
     if (!allowance) {
         allowance = xzalloc(sizeof *allowance);
-        map_put(&allowances, caller->actor.org_id, allowance);
+        map_put(&allowances, name, allowance);
     }
     int64_t minute = now / RATE_WINDOW_MS;
     if (minute != allowance->minute) {
         int64_t previous = minute == allowance->minute + 1 ? allowance->admitted_here.current : 0;
         *allowance = (struct allowance){.minute = minute, .admitted_here.previous = previous};
     }
-    if (allowance->limit != caller->plan.requests_per_minute) {
-        allowance->limit = caller->plan.requests_per_minute;
+    if (allowance->limit != limit) {
+        allowance->limit = limit;
         allowance->unspent = 0;
     }
     return allowance;
@@ -54,19 +55,18 @@ static int seconds_until_room(struct rate_counts counts, int64_t now, int64_t li
     }
 }
 
-int rate_limit_admit(const struct api_key *caller, struct error *err)
+int rate_limit_admit(const char *name, int64_t limit, const char *limiter, struct error *err)
 {
     int64_t now = clock_unix_ms();
-    int64_t limit = caller->plan.requests_per_minute;
-    struct allowance *allowance = allowance_of(caller, now);
+    struct allowance *allowance = allowance_of(name, limit, now);
 
     struct rate_counts counts = {0};
     if (allowance->unspent == 0) {
         int64_t wanted = MIN(MAX(limit / BATCHES_PER_LIMIT, 1), LARGEST_BATCH);
         int64_t taken;
-        int r = rate_window_take(caller->actor.org_id, now, limit, wanted, &taken, &counts, err);
+        int r = rate_window_take(name, now, limit, wanted, &taken, &counts, err);
         now = clock_unix_ms();
-        allowance = allowance_of(caller, now);
+        allowance = allowance_of(name, limit, now);
         if (r < 0) {
             counts = allowance->admitted_here;
             taken = rate_window_used(counts, now) < limit;
@@ -79,8 +79,8 @@ int rate_limit_admit(const struct api_key *caller, struct error *err)
         return 0;
     }
 
-    int r = error_api(err, ERROR_RATE_LIMIT_EXCEEDED,
-                      "the plan %s allows %" PRId64 " requests a minute", caller->plan.name, limit);
+    int r = error_api(err, ERROR_RATE_LIMIT_EXCEEDED, "%s allows %" PRId64 " requests a minute",
+                      limiter, limit);
     error_details(err, "{\"limit\":%" PRId64 "}", limit);
     err->retry_after_seconds = seconds_until_room(counts, now, limit);
     return r;

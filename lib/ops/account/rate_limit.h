@@ -1,7 +1,9 @@
-/* Each organization's requests a minute, over all gateways; or in this one while Redis is down. */
+/* Requests a minute, over all gateways; or in this one while Redis is down. */
 #pragma once
 
-#include "store/account.h"
+#include "common/error.h"
 
-/* Counts one request, or refuses it with a 429. May suspend. */
-MUST_CHECK int rate_limit_admit(const struct api_key *caller, struct error *err);
+/* Counts one request in the window called `name`, or refuses it with a 429 that blames `limiter`.
+ * May suspend. */
+MUST_CHECK int rate_limit_admit(const char *name, int64_t limit, const char *limiter,
+                                struct error *err);

@@ -6,35 +6,60 @@
 #include "ops/command/output.h"
 #include "ops/settings.h"
 
+#define MOST_REMEMBERED 4096
+#define CLOCK_SLACK_MS 60000
+#define PROXY_PATIENCE_MS 30000
+#define PAUSE_MS 100
+
 struct watch {
     struct arena arena;
     struct actor actor;
     struct sandbox sandbox;
     const char *execution_id;
+    deadline_t give_up_at; /* on an exec proxy that is away */
 };
 
 /* By execution id, so that a caller who keeps leaving cannot pile them up. */
 static struct map watches;
 
-static void record(const struct actor *actor, const char *sandbox_id, const char *execution_id,
-                   const cJSON *exit_record)
+/* Spares Postgres, and the count of an outage's events, most repeats. */
+static struct map recorded = {.limit = MOST_REMEMBERED};
+
+/* Every reader of a command sees its end, so the event's id and time come from the command. */
+static void record(const struct actor *actor, const struct sandbox *sandbox,
+                   const char *execution_id, const cJSON *exit_record)
 {
+    if (map_get(&recorded, execution_id))
+        return;
+    map_put(&recorded, execution_id, &recorded);
+
     cleanup_arena struct arena arena = {0};
     cJSON *details = json_new_object(&arena);
     json_add_text(details, "execution_id", execution_id);
     output_describe_exit(exit_record, "exit_code", details);
-    event_submit_lazily(
-        &(struct event){*actor, sandbox_id, .action = "command.complete", .details = details});
+
+    int64_t ended_at = json_get_int(exit_record, "ended_at", 0);
+    bool is_plausible = ended_at > sandbox->created_at - CLOCK_SLACK_MS &&
+                        ended_at < clock_unix_ms() + CLOCK_SLACK_MS;
+    event_submit_lazily(&(struct event){
+        *actor,
+        sandbox->id,
+        .action = "command.complete",
+        .details = details,
+        .id = arena_printf(&arena, "end%s", execution_id),
+        .time = is_plausible ? ended_at : 0,
+    });
 }
 
 void completion_record(const struct call *call, const char *execution_id, const cJSON *exit_record)
 {
-    record(&call->caller.actor, call->sandbox->id, execution_id, exit_record);
+    record(&call->caller.actor, call->sandbox, execution_id, exit_record);
 }
 
 static int await_exit(struct watch *watch, struct error *err)
 {
-    cJSON *json = json_new_object(&watch->arena);
+    cleanup_arena struct arena arena = {0};
+    cJSON *json = json_new_object(&arena);
     json_add_text(json, "sandbox_id", watch->sandbox.id);
     json_add_text(json, "process_id", watch->execution_id);
     json_add_int(json, "max_bytes", 0);
@@ -46,10 +71,15 @@ static int await_exit(struct watch *watch, struct error *err)
                                     .patience_ms = 3 * ops_config.heartbeat_ms};
     struct agent_reply reply = {0};
     int r = agent_call_open(&agent, &request, err);
-    while (r == 0 && reply.type != MESSAGE_EXEC_RESULT)
-        r = agent_call_receive(&agent, &reply, err);
-    if (r == 0)
-        record(&watch->actor, watch->sandbox.id, watch->execution_id, reply.json);
+    while (r == 0 && (r = agent_call_receive(&agent, &reply, err)) == 0) {
+        if (reply.type == MESSAGE_EXEC_RESULT) {
+            record(&watch->actor, &watch->sandbox, watch->execution_id, reply.json);
+            return 0;
+        }
+        watch->give_up_at = deadline_in(request.patience_ms + PROXY_PATIENCE_MS);
+        /* No client slows this reader down, so it must not keep up with an agent that babbles. */
+        task_sleep(MIN(PAUSE_MS, ops_config.heartbeat_ms / 2));
+    }
     return r;
 }
 
@@ -57,7 +87,12 @@ static void run_watch(void *argument)
 {
     cleanup_free struct watch *watch = argument;
     struct error err;
-    if (await_exit(watch, &err) < 0)
+    watch->give_up_at = deadline_in(PROXY_PATIENCE_MS);
+    int r;
+    do
+        r = await_exit(watch, &err);
+    while (r == PEER_DOWN && !deadline_passed(watch->give_up_at) && task_sleep(PAUSE_MS) == 0);
+    if (r < 0)
         log_debug("the end of a command was not seen", LOG_ERROR(&err));
     map_remove(&watches, watch->execution_id);
     arena_clear(&watch->arena);

@@ -5,6 +5,5 @@
 
 void completion_record(const struct call *call, const char *execution_id, const cJSON *exit_record);
 
-/* For a command whose caller left: waits for its end in the background, to record it all the same.
- */
+/* For a command that its caller may not see to the end: waits for that in the background. */
 void completion_watch(const struct call *call, const char *execution_id);

@@ -11,6 +11,7 @@
 
 #define DEFAULT_TIMEOUT_MS 600000
 #define LONGEST_TIMEOUT_MS 86400000
+#define TIMEOUT_GRACE_MS 120000
 #define LONGEST_RECORDED_COMMAND 2048
 
 struct execute_request {
@@ -43,6 +44,7 @@ struct execution {
     const char *id;
     const char *fingerprint;
     bool is_started;
+    deadline_t overdue_at;
     bool has_input;
     struct slice input;
     struct output output;
@@ -57,8 +59,7 @@ static int read_input(struct call *call, struct execution *execution, struct err
     execution->input = slice_of(request->stdin_text ?: "");
     if (!request->stdin_base64)
         return 0;
-    return decode_base64_field(call->arena, "stdin_base64", request->stdin_base64,
-                               &execution->input, err);
+    return decode_base64_field(call, "stdin_base64", request->stdin_base64, &execution->input, err);
 }
 
 static const char *print_optional(struct call *call, const cJSON *json)
@@ -115,6 +116,10 @@ static int prepare(struct call *call, struct error *err)
         return r;
     choose_id(call, execution);
     execution->is_started |= call->resume_after != NULL;
+    /* A repeat does not know the timeout of the request that started the command. */
+    bool may_be_repeat = execution->is_started || call->idempotency_key;
+    execution->overdue_at =
+        deadline_in(TIMEOUT_GRACE_MS + (may_be_repeat ? LONGEST_TIMEOUT_MS : request->timeout_ms));
     describe_for_event(call, execution);
     call->progress = execution;
     return output_init(&execution->output, call, execution->id, request->is_streamed,
@@ -138,7 +143,7 @@ static int send_request(struct call *call, struct agent_call *agent, struct erro
         json_add_reference(json, "command", request->command);
         json_add_reference(json, "env", request->env);
         json_add_text(json, "cwd", request->cwd && *request->cwd ? request->cwd : NULL);
-        json_add_int(json, "timeout_ms", request->timeout_ms ?: DEFAULT_TIMEOUT_MS);
+        json_add_int(json, "timeout_ms", request->timeout_ms);
         json_add_bool(json, "stdin", sends_input);
     }
     return agent_call_open(agent,
@@ -166,10 +171,12 @@ static int execute(struct call *call, struct error *err)
             completion_record(call, execution->id, reply.json);
             return output_finish(&execution->output, reply.json, err);
         }
+        if (reply.type == MESSAGE_HEARTBEAT && deadline_passed(execution->overdue_at))
+            return agent_misbehaved("no result, long after the command's timeout", err);
         r = output_take(&execution->output, &reply, err);
         call->has_made_progress = r == 0;
     }
-    if (r == -ECANCELED)
+    if (r == -ECANCELED || r == PEER_DOWN || execution->is_started)
         completion_watch(call, execution->id);
     return r;
 }
@@ -179,6 +186,7 @@ const struct operation op_command_execute = {
     .run = execute,
     .fields = execute_fields,
     .request_size = sizeof(struct execute_request),
+    .defaults = &(const struct execute_request){.timeout_ms = DEFAULT_TIMEOUT_MS},
     .scope = SCOPE_EXECUTE,
     .role = ROLE_OPERATOR,
     .audit = "command.execute",

@@ -36,7 +36,7 @@ int output_init(struct output *output, struct call *call, const char *execution_
                                            : ENCODE_BASE64;
     *output = (struct output){call, execution_id, is_streamed};
     for (size_t i = 0; i < ARRAY_SIZE(output->lanes); i++)
-        output->lanes[i].text = encoded_text_new(call->arena, form);
+        output->lanes[i].text = encoded_text_new(call, form);
     return is_streamed && call->resume_after ? read_event_id(output, call->resume_after, err) : 0;
 }
 
@@ -105,7 +105,8 @@ static int take_data(struct output *output, const struct agent_reply *reply, str
     size_t index = streq(json_get_text(reply->json, "stream", ""), lane_keys[1].name);
     struct output_lane *lane = &output->lanes[index];
     int64_t offset = json_get_int(reply->json, "offset", -1);
-    if (offset < lane->offset || (output->is_streamed && offset != lane->offset))
+    if (reply->raw.size == 0 || offset < lane->offset ||
+        (output->is_streamed && offset != lane->offset))
         return agent_misbehaved("output out of order", err);
     output->is_truncated |= offset > lane->offset;
     lane->offset = offset + (int64_t)reply->raw.size;

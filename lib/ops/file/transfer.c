@@ -56,7 +56,7 @@ static int decode_files(struct call *call, struct write_request *request, struct
     cJSON *paths = json_add_array(call->event_details, "paths");
     json_add_int(call->event_details, "count", (int64_t)request->files.count);
     for (size_t i = 0; i < request->files.count; i++) {
-        int r = decode_base64_field(call->arena, arena_printf(call->arena, "files[%zu].content", i),
+        int r = decode_base64_field(call, arena_printf(call->arena, "files[%zu].content", i),
                                     files[i].base64, &files[i].content, err);
         if (r < 0)
             return r;
@@ -120,7 +120,7 @@ static const struct field read_fields[] = {
 
 static int receive_content(struct call *call, struct agent_call *agent, struct error *err)
 {
-    struct encoded_text content = encoded_text_new(call->arena, ENCODE_BASE64);
+    struct encoded_text content = encoded_text_new(call, ENCODE_BASE64);
     int64_t size = 0;
     struct agent_reply reply;
     int r;

@@ -1,5 +1,13 @@
 -- Migrations only add, so that the previous release runs on the new schema.
 
+-- The services count time in Unix milliseconds, with 0 for none. Postgres inlines these.
+CREATE FUNCTION unix_ms(moment timestamptz) RETURNS bigint LANGUAGE sql STABLE
+    AS $$ SELECT (extract(epoch FROM moment) * 1000)::bigint $$;
+CREATE FUNCTION from_unix_ms(ms bigint) RETURNS timestamptz LANGUAGE sql STABLE
+    AS $$ SELECT timestamptz 'epoch' + nullif(ms, 0) * interval '1 ms' $$;
+CREATE FUNCTION now_plus_ms(ms bigint) RETURNS timestamptz LANGUAGE sql STABLE
+    AS $$ SELECT now() + ms * interval '1 ms' $$;
+
 CREATE TABLE plans (
     name                 text PRIMARY KEY,
     max_sandboxes        integer CHECK (max_sandboxes >= 0), -- NULL: no limit
@@ -130,7 +138,8 @@ CREATE TABLE placements (
 CREATE FUNCTION lock_and_count_sandboxes(org text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(1, hashtext(org));
-    RETURN (SELECT count(*) FROM sandboxes WHERE org_id = org AND ended_at IS NULL);
+    RETURN (SELECT count(*) FROM sandboxes
+            WHERE org_id = org AND ended_at IS NULL AND state IN ('creating', 'running'));
 END $$;
 
 CREATE FUNCTION lock_and_count_pool(profile text) RETURNS bigint LANGUAGE plpgsql AS $$
