@@ -12,6 +12,7 @@
 #define EXIT_TIMED_OUT 124
 #define EXIT_SIGNALED(signal) (128 + (signal))
 #define EXIT_UNKNOWN (-1)
+#define LATE_OUTPUT_MS 250
 
 struct run {
     char *cwd;
@@ -151,6 +152,10 @@ struct run_result run_to_end(struct run *run, struct output *output)
     result.duration_ms = deadline_in(0) - run->started_at;
     result.ended_at = clock_unix_ms();
     supervisor_release(take_pointer(&run->supervisor));
+    /* A helper such as `exec > >(tee log)` is still writing the command's output. Without one, the
+     * pipes end at once. */
+    if (result.outcome != OUTCOME_KILLED)
+        task_group_wait(&pumps, 0, deadline_in(LATE_OUTPUT_MS));
     task_group_stop(&pumps);
     return result;
 }

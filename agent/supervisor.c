@@ -21,6 +21,9 @@
 #define SPARE_INTERVAL_MS 100
 #define EXTRA_IDLE_MS 3000
 
+/* Beyond the workload's limit, so that we can still start a supervisor that reports it. */
+#define SPARE_PROCESSES 16
+
 #define START_MS 5000
 #define START_ATTEMPTS 3
 #define KILL_MS 5000
@@ -138,6 +141,12 @@ void supervisor_setup(void)
     pool.argv[3] = xasprintf("%" PRId64, (int64_t)files.rlim_cur);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+
+    /* A new supervisor is open to the workload until it has set itself up, so it must inherit a
+     * limit. */
+    rlim_t processes = options.max_processes + SPARE_PROCESSES;
+    if (options.max_processes >= 0)
+        setrlimit(RLIMIT_NPROC, &(struct rlimit){processes, processes});
 
     pool.wants_spare = true;
     task_spawn(keep_pool, NULL);

@@ -1,6 +1,8 @@
 #include "run_directory.h"
 
+#include <fcntl.h>
 #include <libgen.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -105,9 +107,17 @@ static int share_folder(const struct stack *stack, const char *name, const char 
     return 0;
 }
 
+/* Until we exit. systemd-tmpfiles removes what has lain unused in /tmp for days, unless it is
+ * locked. */
+static int protect_from_ageing(const struct stack *stack, struct error *err)
+{
+    int fd = open(stack->run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 || flock(fd, LOCK_SH) < 0 ? error_set(err, -errno, "lock %s", stack->run_dir) : 0;
+}
+
 int run_directory_open(struct stack *stack, struct error *err)
 {
-    int r = run_directory_find(stack) ? 0 : create(stack, err);
+    int r = (run_directory_find(stack) ? 0 : create(stack, err)) ?: protect_from_ageing(stack, err);
     if (r < 0)
         return r;
     if ((r = directory_make(run_directory_path(stack, "pods"), stack_passage_mode(), err)) < 0)

@@ -115,11 +115,20 @@ int stack_lock(const struct stack *stack, int *ret_fd, struct error *err)
 {
     const char *path = stack_path(stack, "lock");
     struct stat status;
-    if (lstat(path, &status) == 0 && status.st_uid != geteuid())
+    if (stat(stack->dir, &status) < 0)
+        return error_set(err, -errno, "open %s", stack->dir);
+    /* Whoever can write there could choose our secrets, or point us at other files with a link. */
+    if (status.st_uid != geteuid())
         return error_text(
             err, -EPERM,
             "the stack in %s belongs to uid %u: act as that user, or choose another --dir",
             stack->dir, status.st_uid);
+
+    if ((status.st_mode & S_IWOTH) || ((status.st_mode & S_IWGRP) && status.st_gid != getegid()))
+        return error_text(
+            err, -EPERM,
+            "other users may write to %s: run chmod go-w on it, or choose another --dir",
+            stack->dir);
 
     cleanup_fd int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd < 0)

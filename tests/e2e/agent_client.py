@@ -65,6 +65,7 @@ class Result:
     exit_code: int
     outcome: str
     duration_ms: int
+    ended_at: int
     stdout_bytes: int
     stderr_bytes: int
     stdout: bytes

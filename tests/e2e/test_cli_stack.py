@@ -135,3 +135,22 @@ def test_status_lists_each_component(stack):
     components = json.loads(stack.cli("status", "--json").stdout)["components"]
     assert {each["name"] for each in components} == {*SERVICES, "redis", "postgres"}
     assert all(each["healthy"] and is_alive(each["pid"]) for each in components)
+
+
+def test_down_on_a_copy_leaves_the_original_alone(stack, sandbox):
+    copy = Stack()
+    names = ("secrets.json", "sandboxes", "lock", "run")
+    subprocess.call(["cp", "-a", *(stack.dir / name for name in names), copy.dir])
+    assert stack.pod_of(sandbox) in copy.pod_directories()
+    copy.down()
+    assert copy.pod_directories() == []
+    copy.destroy()
+    assert sandbox.output("echo alive") == "alive\n"
+
+
+def test_a_directory_that_others_may_write_is_refused():
+    exposed = Stack()
+    exposed.dir.chmod(0o777)
+    done = exposed.cli("up", "--detach", "--port", "0", check=False)
+    assert done.returncode == 1 and "chmod go-w" in done.stderr
+    exposed.dir.rmdir()

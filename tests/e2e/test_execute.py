@@ -248,3 +248,7 @@ def test_a_stop_ends_a_buffered_call_with_its_reason(sandbox):
     interrupted, stopped = at_once(2, lambda n: calls[n]())
     ok(stopped)
     assert refused(interrupted, 404, "SANDBOX_NOT_FOUND")["details"] == {"reason": "stopped"}
+
+
+def test_output_that_passes_through_a_helper_process_arrives(sandbox):
+    assert sandbox.output("exec > >(tee log) 2>&1; echo hello") == "hello\n"

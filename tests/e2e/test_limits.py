@@ -21,7 +21,7 @@ def stack():
     small = Stack(
         MAX_HEADER_BYTES=4096,
         MAX_BODY_BYTES=MAX_BODY,
-        BUFFER_BUDGET_BYTES="1Mi",
+        BUFFER_BUDGET_BYTES="1400Ki",
         MAX_OUTPUT_BYTES=1000,
         MAX_FILE_READ_BYTES=2000,
         MAX_SANDBOXES_PER_ORG=2,

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from accounts import organization
 from api import ok, refused
 from host import agent_of, cgroups_of, family, frozen, held, is_alive, start_workload
 from stack import Stack, eventually, running
@@ -170,3 +171,16 @@ def test_an_ended_sandbox_can_take_no_other_state(stack, capfd, state):
     with pytest.raises(subprocess.CalledProcessError):
         stack.sql(f"UPDATE sandboxes SET state = '{state}' WHERE id = '{sandbox.id}'")
     assert f"cannot go from terminated to {state}" in capfd.readouterr().err
+
+
+def test_a_state_of_a_later_release_is_left_alone(stack):
+    with organization(stack, sandboxes=1) as org:
+        later = org.create()
+        stack.sql(
+            "INSERT INTO sandbox_transitions VALUES ('running', 'later'), ('later', 'terminated');"
+            f"UPDATE sandboxes SET state = 'later', review_at = now() WHERE id = '{later.id}'"
+        )
+        brief = org.create(timeout_seconds=1)  # It holds no quota either.
+        ended = f"SELECT id FROM sandboxes WHERE org_id = '{org.org_id}' AND ended_at IS NOT NULL"
+        assert eventually(lambda: stack.sql(ended)) == [{"id": brief.id}]
+        ok(later.stop())

@@ -146,3 +146,20 @@ def test_metrics_count_by_route_and_are_not_public(stack, api, sandbox):
     assert count("emberpod_http_requests_total", status="200") == before + 1
     histogram = "emberpod_http_request_seconds"
     assert count(f"{histogram}_count") == count(f"{histogram}_bucket", le="+Inf") > before
+
+
+def test_a_commands_end_is_recorded_once_however_many_read_it(stack, sandbox, new_replica):
+    other = new_replica(stack, "api-gateway")
+    request = {"json": {"command": "exit 3"}, "headers": {"Idempotency-Key": "once"}}
+    for gateway in (stack.api, other.api, stack.api):
+        assert ok(gateway.post(f"{sandbox.path}/execute", **request))["exit_code"] == 3
+    other.stop()  # It commits its events first.
+    sandbox.run("true")
+
+    def exit_codes():
+        where = f"sandbox_id = '{sandbox.id}' AND action = 'command.complete'"
+        rows = stack.sql(f"SELECT details FROM events WHERE {where} ORDER BY created_at")
+        return [row["details"]["exit_code"] for row in rows]
+
+    eventually(lambda: 0 in exit_codes())
+    assert exit_codes() == [3, 0]

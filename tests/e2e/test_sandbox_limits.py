@@ -107,3 +107,24 @@ def test_a_sandbox_over_its_disk_limit_is_evicted(api, fill):
     assert error["details"] == {"reason": "evicted"} and "8Mi" in error["message"]
     assert modest.output("echo alive") == "alive\n"
     ok(modest.stop())
+
+
+def test_deleted_mapped_files_count_where_the_runtime_is_root(stack, api):
+    sandbox = api.create(ephemeral_storage="8Mi")
+    hold = """
+import ctypes, os, time
+for name in "abc":
+    with open(name, "wb+") as file:
+        os.unlink(name)
+        file.write(bytes(3 << 20))
+        file.flush()
+        ctypes.CDLL(None).mmap(None, 4096, 1, 1, file.fileno(), 0)
+time.sleep(3)
+"""
+    is_root = os.geteuid() == 0 and not stack.identity
+    sandbox.execute(["python3", "-c", hold])
+    eventually(lambda: api.get(sandbox.path).status_code == (404 if is_root else 200))
+
+
+def test_the_agent_itself_has_the_process_limit(sandbox):
+    assert sandbox.output("grep 'Max processes' /proc/1/limits").split()[2:4] == ["80", "80"]

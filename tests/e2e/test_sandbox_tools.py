@@ -34,6 +34,8 @@ def test_everyday_tools_work(sandbox):
         "python3 -m venv v && v/bin/pip install -q --no-index *.whl && v/bin/greet": "from a wheel",
         "python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1]))'": "[1]",
         "cc hello.c && ./a.out": "from C",
+        "cc -fsanitize=address hello.c && ./a.out": "from C",
+        "grep -cx '\\[ req \\]' /etc/ssl/openssl.cnf": "1",
         "git init -q && git add hello.c && git commit -qm first && git log --format=%s": "first",
         "npm install -g --offline --silent ./tool && tool": "from node",
     }.items():

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmocka.h>
+#include <pthread.h>
 
 #include "runtime/local/cgroup.h"
 #include "runtime/local/files.h"
@@ -172,6 +173,40 @@ static void closed_directories_deeper_than_any_path_are_walked(void **state)
     assert_int_equal(access(name, F_OK), -1);
 }
 
+static void *move_to_and_fro(void *is_done)
+{
+    while (!*(_Atomic bool *)is_done)
+        if (rename("a/moving", "b/moving") < 0 || rename("b/moving", "a/moving") < 0)
+            abort();
+    return NULL;
+}
+
+static void a_moving_directory_hides_nothing_else(void **state)
+{
+    make("a");
+    make("b");
+    make("a/moving");
+    for (int i = 0; i < 8; i++) {
+        make(arena_printf(&arena, "a/moving/%d", i));
+        make(arena_printf(&arena, "still%d", i));
+        put_mebibyte(arena_printf(&arena, "still%d/file", i));
+    }
+
+    _Atomic bool is_done = false;
+    pthread_t mover;
+    assert_int_equal(pthread_create(&mover, NULL, move_to_and_fro, &is_done), 0);
+    int whole_scans = 0;
+    for (int i = 0; i < 500; i++) {
+        struct usage usage = {0};
+        whole_scans +=
+            tree_measure(AT_FDCWD, ".", INT64_MAX, &usage) == 0 && usage.bytes >= 8 * MiB;
+        usage_done(&usage);
+    }
+    is_done = true;
+    pthread_join(mover, NULL);
+    assert_int_equal(whole_scans, 500);
+}
+
 static void an_image_is_a_plain_name_with_a_usr(void **state)
 {
     make("usr");
@@ -205,6 +240,7 @@ int main(void)
         scratch_test(the_parent_group_goes_with_its_last_pod),
         scratch_test(links_are_neither_followed_nor_counted_twice),
         scratch_test(closed_directories_deeper_than_any_path_are_walked),
+        scratch_test(a_moving_directory_hides_nothing_else),
         scratch_test(an_image_is_a_plain_name_with_a_usr),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,8 @@ static const char *const environment[] = {
     "LOGNAME=user",
     "LANG=C.UTF-8",
     "NPM_CONFIG_PREFIX=/home/user/.local",
+    /* The leak checker needs ptrace, and without it fails every program built with ASan. */
+    "LSAN_OPTIONS=detect_leaks=0",
     NULL,
 };
 

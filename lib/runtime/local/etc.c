@@ -23,6 +23,7 @@ static const struct {
     {"pip.conf", "[global]\nbreak-system-packages = true\ndisable-pip-version-check = true\n"},
     {"services", NULL},
     {"protocols", NULL},
+    {"ssl/openssl.cnf", NULL},
 };
 
 static const struct {
@@ -76,7 +77,7 @@ static int make_mount_points(struct arena *arena, int etc_fd, const char ***ret_
         if (count < most && fnmatch("java-*-openjdk", *name, 0) == 0)
             names[count++] = *name;
 
-    int r = ensure_directory(etc_fd, "ssl");
+    int r = 0;
     for (size_t i = 1; r == 0 && i < count; i++)
         r = ensure_directory(etc_fd, names[i]);
     if (r == 0)
@@ -89,7 +90,7 @@ int etc_prepare(struct arena *arena, int dir_fd, const char ***ret_borrowed, str
     int r = ensure_directory(dir_fd, "etc");
     cleanup_fd int etc_fd = openat(dir_fd, "etc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (r == 0)
-        r = etc_fd < 0 ? -errno : write_files(arena, etc_fd);
+        r = etc_fd < 0 ? -errno : ensure_directory(etc_fd, "ssl") ?: write_files(arena, etc_fd);
     if (r == 0)
         r = make_mount_points(arena, etc_fd, ret_borrowed);
     return r < 0 ? error_set(err, r, "write the directory etc in LOCAL_RUNTIME_DIR") : 0;

@@ -55,12 +55,20 @@ int pod_lock(struct pod *pod)
     return status.st_nlink > 0 ? 0 : -ENOENT;
 }
 
+static const char *identity_of(struct pod *pod)
+{
+    struct stat status = {0};
+    fstat(pod->fd, &status);
+    return arena_printf(&pod->arena, "\ndirectory %ju:%ju\n", (uintmax_t)status.st_dev,
+                        (uintmax_t)status.st_ino);
+}
+
 /* The cgroups are recorded because the process that removes them may be in another one itself. */
 int pod_write_record(struct pod *pod, const struct pod_record *record)
 {
     cleanup_buffer struct buffer text = {0};
-    buffer_printf(&text, "memory_bytes %" PRId64 "\ndisk_bytes %" PRId64 "\n", record->memory_bytes,
-                  record->disk_bytes);
+    buffer_printf(&text, "memory_bytes %" PRId64 "\ndisk_bytes %" PRId64 "%s", record->memory_bytes,
+                  record->disk_bytes, identity_of(pod));
     for (int i = 0; i < CGROUP_CONTROLLERS; i++) {
         const struct cgroup *group = &record->cgroups.of[i];
         if (group->path)
@@ -75,7 +83,9 @@ struct pod_record pod_read_record(struct pod *pod)
     char *text = files_read(&pod->arena, pod->fd, "record");
     struct pod_record record = {files_number_after(text, "memory_bytes ", 0),
                                 files_number_after(text, "disk_bytes ", 0)};
-    for (char *line; (line = strsep(&text, "\n"));) {
+    /* A copy of a state directory names the processes and cgroups of the original's pods. */
+    record.is_original = strstr(text, identity_of(pod));
+    for (char *line; record.is_original && (line = strsep(&text, "\n"));) {
         const char *name = strsep(&line, " ");
         const char *version = strsep(&line, " ");
         for (int i = 0; line && i < CGROUP_CONTROLLERS; i++)
@@ -140,7 +150,8 @@ static int open_init(struct pod *pod, pid_t *ret_pid)
     cleanup_fd int fd =
         open(arena_printf(&arena, "/proc/%" PRId64, pid), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const char *mount = arena_printf(&arena, "/%s/files/workspace /workspace ", pod->id);
-    if (fd < 0 || !strstr(files_read(&arena, fd, "mountinfo"), mount))
+    if (fd < 0 || !strstr(files_read(&arena, fd, "mountinfo"), mount) ||
+        !pod_read_record(pod).is_original)
         return -1;
     *ret_pid = (pid_t)pid;
     return take_fd(&fd);

@@ -32,6 +32,7 @@ struct pod_record {
     int64_t memory_bytes; /* 0 in a pod that was never started */
     int64_t disk_bytes;
     struct cgroups cgroups;
+    bool is_original; /* when read: it was written in this very directory */
 };
 
 bool pod_id_is_valid(const char *id);

@@ -23,6 +23,18 @@ struct round {
     int64_t largest_bytes;
 };
 
+/* `directory`, below `proc`, has a link for each file that a process holds. */
+static void add_deleted_in(int proc, const char *directory, dev_t device, struct usage *usage)
+{
+    cleanup_arena struct arena arena = {0};
+    for (const char **link = files_list(&arena, proc, directory); link && *link; link++) {
+        struct stat status;
+        if (fstatat(proc, arena_printf(&arena, "%s/%s", directory, *link), &status, 0) == 0 &&
+            status.st_nlink == 0 && status.st_dev == device)
+            usage_add(usage, &status);
+    }
+}
+
 static void add_deleted_files(struct pod *pod, struct usage *usage)
 {
     struct stat home;
@@ -34,14 +46,11 @@ static void add_deleted_files(struct pod *pod, struct usage *usage)
         /* The agent's own are the logs of commands, which have their own limit. */
         if (!isdigit((uint8_t) * *pid) || streq(*pid, "1"))
             continue;
-        cleanup_arena struct arena arena = {0};
-        const char *directory = arena_printf(&arena, "%s/fd", *pid);
-        for (const char **fd = files_list(&arena, proc, directory); fd && *fd; fd++) {
-            struct stat status;
-            if (fstatat(proc, arena_printf(&arena, "%s/%s", directory, *fd), &status, 0) == 0 &&
-                status.st_nlink == 0 && status.st_dev == home.st_dev)
-                usage_add(usage, &status);
-        }
+        add_deleted_in(proc, arena_printf(&pod->arena, "%s/fd", *pid), home.st_dev, usage);
+        /* Only root may follow these. */
+        if (pod->host->is_root)
+            add_deleted_in(proc, arena_printf(&pod->arena, "%s/map_files", *pid), home.st_dev,
+                           usage);
     }
 }
 

@@ -26,6 +26,8 @@ struct walk {
     int64_t enough;
     int fd;
     struct level *level;
+    int top_dir_fd;
+    const char *top_name;
 };
 
 void usage_add(struct usage *usage, const struct stat *status)
@@ -128,6 +130,30 @@ static void next_subdirectory(struct level *level)
     buffer_consume(&level->pending, strlen(level->pending.data) + 1);
 }
 
+/* After a climb that went astray: comes down again from the top, as far as the names still lead. */
+static int find_way_back(struct walk *walk)
+{
+    cleanup_buffer struct buffer way = {0};
+    for (struct level *level = walk->level; level; level = level->above)
+        buffer_append(&way, &level, sizeof(struct level *));
+
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    close_fd(&walk->fd);
+    if ((walk->fd = openat(walk->top_dir_fd, walk->top_name, flags)) < 0)
+        return -errno;
+    struct level **reached = (struct level **)(way.data + way.size) - 1;
+    for (int fd;
+         *reached != walk->level && (fd = openat(walk->fd, (*reached)->pending.data, flags)) >= 0;
+         reached--) {
+        close_fd(&walk->fd);
+        walk->fd = fd;
+    }
+    while (walk->level != *reached)
+        drop_level(walk);
+    next_subdirectory(walk->level);
+    return 0;
+}
+
 static int climb(struct walk *walk)
 {
     struct level *above = walk->level->above;
@@ -142,7 +168,7 @@ static int climb(struct walk *walk)
 
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != above->inode)
-        return -ESTALE;
+        return walk->usage ? find_way_back(walk) : -ESTALE;
     if (!walk->usage && unlinkat(fd, above->pending.data, AT_REMOVEDIR) < 0)
         return -errno;
     next_subdirectory(above);
@@ -166,6 +192,8 @@ static int step(struct walk *walk)
 
 static int walk_tree(struct walk *walk, int dir_fd, const char *name)
 {
+    walk->top_dir_fd = dir_fd;
+    walk->top_name = name;
     int r = descend(walk, dir_fd, name);
     if (r == 0)
         r = visit_entries(walk);
