@@ -24,6 +24,9 @@ const char *__asan_default_options(void)
 }
 #endif
 
+/* Two links, the call, the process and its two pumps. */
+#define TASKS_OF_A_FIRST_COMMAND 6
+
 static int read_key(uint8_t key[POD_KEY_SIZE], struct error *err)
 {
     cleanup_fd int fd = (int)options.key_fd;
@@ -51,6 +54,7 @@ static void run(void *key)
     /* libuv aborts if it cannot create its threads, as it could not during a fork bomb. */
     setenv("UV_THREADPOOL_SIZE", "2", true);
     task_offload(do_nothing, NULL);
+    task_reserve(TASKS_OF_A_FIRST_COMMAND);
     server_run((int)options.listen_fd, key);
 }
 

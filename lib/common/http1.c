@@ -315,6 +315,8 @@ static void finish(struct http_exchange *base)
 {
     if (http1_of(base)->is_chunked)
         write_text(http1_of(base), "0\r\n\r\n");
+    /* Nothing more is coming, and the peer need not wait for our logging and cleaning up. */
+    stream_push(http1_of(base)->stream);
 }
 
 static bool is_reusable(const struct http1_exchange *exchange)

@@ -104,11 +104,16 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     update_poll(stream);
 }
 
-static void send_queued(struct deferred *deferred)
+void stream_push(struct stream *stream)
 {
-    struct stream *stream = container_of(deferred, struct stream, send);
+    list_remove(&stream->send.node);
     transmit(stream);
     update_poll(stream);
+}
+
+static void send_queued(struct deferred *deferred)
+{
+    stream_push(container_of(deferred, struct stream, send));
 }
 
 struct stream *stream_open(int fd)

@@ -35,6 +35,8 @@ void stream_cancel_on_end(struct stream *stream, struct task *task);
 
 /* Queues bytes. Never suspends or fails: follow it with stream_drain() to bound the queue. */
 void stream_write(struct stream *stream, const void *data, size_t size);
+/* Sends what is queued without waiting for other tasks to add to it. Never suspends. */
+void stream_push(struct stream *stream);
 /* Whether so much is queued that stream_drain() would wait. */
 bool stream_is_congested(const struct stream *stream);
 /* Both suspend, until little is queued or until nothing is. They fail with -ETIMEDOUT when the

@@ -186,6 +186,15 @@ struct task *task_spawn(task_function *function, void *argument)
     return task;
 }
 
+void task_reserve(size_t count)
+{
+    while (scheduler.spares.count < count) {
+        struct task *task = task_new();
+        task->stack[STACK_SIZE - 1] = 0;
+        list_append(&scheduler.spares, &task->queue_node);
+    }
+}
+
 struct task *task_current(void)
 {
     return scheduler.current;

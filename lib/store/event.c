@@ -6,6 +6,9 @@
 #include "store/internal.h"
 
 #define LAZY_DELAY_MS 100
+/* An event that comes this soon after another waits for more, unless someone needs it first. */
+#define BUSY_GAP_US 2000
+#define BUSY_DELAY_MS 10
 
 static struct {
     bool is_running;
@@ -104,7 +107,10 @@ static void add_to_batch(const struct event *event, deadline_t deadline)
 
 event_ticket event_submit(const struct event *event)
 {
-    add_to_batch(event, 0);
+    static int64_t previous_us;
+    int64_t now_us = clock_monotonic_us();
+    add_to_batch(event, now_us - previous_us < BUSY_GAP_US ? deadline_in(BUSY_DELAY_MS) : 0);
+    previous_us = now_us;
     return writer.next_ticket;
 }
 
@@ -116,6 +122,8 @@ void event_submit_lazily(const struct event *event)
 static void await_until(event_ticket ticket, deadline_t deadline)
 {
     TASK_SHIELD();
+    if (ticket == writer.next_ticket)
+        commit_by(0);
     while (writer.done_ticket < ticket && task_wait(&writer.awaiting, deadline) == 0)
         ;
 }
@@ -128,8 +136,6 @@ void event_await(event_ticket ticket)
 
 void event_flush(deadline_t deadline)
 {
-    if (writer.batch_count)
-        commit_by(0);
     await_until(writer.next_ticket - (writer.batch_count == 0), deadline);
 }
 

@@ -23,28 +23,28 @@ static const char *member_of(struct arena *arena, const struct pod_endpoint *pod
     return arena_printf(arena, "%s %" PRId64 " %s", pod->id, pod->epoch, pod->address);
 }
 
+static void note_move(struct arena *arena, const char *member)
+{
+    redis_send(store.redis,
+               REDIS_COMMAND("ZADD", named_key(arena, "moved"), INT_TEXT(clock_unix_ms()), member));
+}
+
 int pool_pop(struct arena *arena, const char *profile, struct pooled_pod *ret, struct error *err)
 {
-    static const char script[] = "local popped = redis.call('ZPOPMIN', KEYS[1])\n"
-                                 "if not popped[1] then return {} end\n"
-                                 "redis.call('ZADD', KEYS[2], ARGV[1], popped[1])\n"
-                                 "return {popped[1], popped[2], redis.call('ZCARD', KEYS[1])}";
     const redisReply *reply;
-    int r = redis_call(store.redis, arena,
-                       REDIS_COMMAND("EVAL", script, "2", available_key(arena, profile),
-                                     named_key(arena, "moved"), INT_TEXT(clock_unix_ms())),
+    int r = redis_call(store.redis, arena, REDIS_COMMAND("ZPOPMIN", available_key(arena, profile)),
                        &reply, err);
     if (r < 0)
         return r;
     if (reply->elements == 0)
         return -ENOENT;
 
+    note_move(arena, reply->element[0]->str);
     char *rest = reply->element[0]->str;
     ret->pod.id = strsep(&rest, " ");
     ret->pod.epoch = strtoll(strsep(&rest, " ") ?: "0", NULL, 10);
     ret->pod.address = rest ?: "";
     ret->created_at = strtoll(reply->element[1]->str, NULL, 10);
-    ret->others_left = reply->element[2]->integer;
     return 0;
 }
 
@@ -52,8 +52,7 @@ void pool_push(const char *profile, const struct pooled_pod *pooled)
 {
     cleanup_arena struct arena arena = {0};
     const char *member = member_of(&arena, &pooled->pod);
-    redis_send(store.redis, REDIS_COMMAND("ZADD", named_key(&arena, "moved"),
-                                          INT_TEXT(clock_unix_ms()), member));
+    note_move(&arena, member);
     redis_send(store.redis, REDIS_COMMAND("ZADD", available_key(&arena, profile),
                                           INT_TEXT(pooled->created_at), member));
 }

@@ -9,7 +9,6 @@
 struct pooled_pod {
     struct pod_endpoint pod; /* with the epoch of its next claim */
     int64_t created_at;
-    int64_t others_left;
 };
 
 /* Removes the oldest. Strings live in `arena`. Fails with -ENOENT, leaving `err` alone, if there is

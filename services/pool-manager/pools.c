@@ -24,7 +24,7 @@ struct pool {
     deadline_t backoff_until;
     int64_t failures; /* in a row */
     char last_failure[sizeof((struct error){0}.message)];
-    int64_t ready_count;
+    int64_t ready_count; /* exact after each review, and an estimate between them */
     bool has_settled;
 };
 
@@ -155,11 +155,12 @@ static void keep_full(void *argument)
 static void on_pool_shrank(const char *text)
 {
     for (struct pool *pool = pools; pool < pools + profile_count; pool++) {
-        const char *left = after_prefix(text ?: "", pool->profile->key);
-        if (left && text_to_int(left, &pool->ready_count))
-            fill_in(pool, 4 * pool->ready_count < pool->profile->size ? 0 : refill_delay_ms);
-        else if (!text || !*text)
+        if (!text || !*text) {
             fill_in(pool, 0);
+        } else if (streq(text, pool->profile->key)) {
+            pool->ready_count = MAX(pool->ready_count - 1, 0);
+            fill_in(pool, 4 * pool->ready_count < pool->profile->size ? 0 : refill_delay_ms);
+        }
     }
 }
 

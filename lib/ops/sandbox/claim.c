@@ -1,7 +1,5 @@
 #include "ops/sandbox/claim.h"
 
-#include <inttypes.h>
-
 #include "common/log.h"
 #include "common/metrics.h"
 #include "ops/sandbox/lookup.h"
@@ -19,26 +17,16 @@ static struct metric claim_seconds = {"emberpod_claim_seconds",
                                       "Time until a sandbox ran, by whether a warm pool served it.",
                                       {"warm"}};
 
-static void add_phase(cJSON *phases, const char *name, int64_t duration_us)
-{
-    cJSON *phase = json_append_object(phases);
-    json_add_text(phase, "name", name);
-    json_add_number(phase, "durationMs", (double)duration_us / 1000);
-}
-
 static const char *startup_metrics(const struct claim *claim, bool is_warm, int64_t found_us)
 {
-    int64_t bound_us = clock_monotonic_us();
-    cJSON *metrics = json_new_object(claim->arena);
-    json_add_bool(metrics, "warm", is_warm);
-    json_add_number(metrics, "total_ms", (double)(bound_us - claim->started_us) / 1000);
-    json_add_number(metrics, "pod_creation_ms",
-                    is_warm ? 0 : (double)(found_us - claim->started_us) / 1000);
-    json_add_number(metrics, "pod_ready_ms", (double)(bound_us - found_us) / 1000);
-    cJSON *phases = json_add_array(metrics, "phases");
-    add_phase(phases, is_warm ? "pool_claim" : "pod_start", found_us - claim->started_us);
-    add_phase(phases, "agent_bind", bound_us - found_us);
-    return json_print(claim->arena, metrics).data;
+    double find_ms = (double)(found_us - claim->started_us) / 1000;
+    double bind_ms = (double)(clock_monotonic_us() - found_us) / 1000;
+    return arena_printf(
+        claim->arena,
+        "{\"warm\":%s,\"total_ms\":%.3f,\"pod_creation_ms\":%.3f,\"pod_ready_ms\":%.3f,\"phases\":["
+        "{\"name\":\"%s\",\"durationMs\":%.3f},{\"name\":\"agent_bind\",\"durationMs\":%.3f}]}",
+        is_warm ? "true" : "false", find_ms + bind_ms, is_warm ? 0 : find_ms, bind_ms,
+        is_warm ? "pool_claim" : "pod_start", find_ms, bind_ms);
 }
 
 enum pod_fate {
@@ -105,8 +93,7 @@ int claim_warm_pod(struct claim *claim, struct error *err)
         enum pod_fate fate;
         int r = bind_and_commit(claim, &pooled.pod, true, &fate, err);
         if (fate == POD_TAKEN)
-            notice_send(NOTICE_POOL_SHRANK,
-                        arena_printf(claim->arena, "%s %" PRId64, profile, pooled.others_left));
+            notice_send(NOTICE_POOL_SHRANK, profile);
         else if (fate == POD_UNUSED)
             pool_push(profile, &pooled);
         else
