@@ -1,5 +1,5 @@
-/* The sandbox's regular files, as its user sees them. Errors are for that user, and name the path.
- */
+/* The sandbox's regular files, as its user sees them.
+ * Errors are for that user, and name the path. */
 #pragma once
 
 #include "common/arena.h"

@@ -169,8 +169,8 @@ static void execute(void *argument)
     task_wake_all(&job->owner);
 }
 
-/* The first signal lets a create or a stop finish, so that no sandbox is left. A second does not.
- */
+/* The first signal lets a create or a stop finish, so that no sandbox is left.
+ * A second does not. */
 static void watch_signals(void *argument)
 {
     struct job *job = argument;

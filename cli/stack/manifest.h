@@ -1,5 +1,5 @@
-/* What a supervisor tells the other commands about its stack, through a file in the run directory.
- */
+/* What a supervisor tells the other commands about its stack, through a file in the
+ * run directory. */
 #pragma once
 
 #include "common/json.h"

@@ -101,8 +101,8 @@ static int make_private_folder(const char *path, const struct launch *owner, str
     return 0;
 }
 
-/* The cluster gets its name only when it is whole, so an interrupted run leaves nothing in the way.
- */
+/* The cluster gets its name only when it is whole, so an interrupted run leaves
+ * nothing in the way. */
 static int create_cluster(const struct stack *stack, const char *bin, struct launch launch,
                           struct error *err)
 {

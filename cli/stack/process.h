@@ -1,5 +1,5 @@
-/* Child processes. Each leads a session of its own, out of the terminal's reach, and dies with us.
- */
+/* Child processes. Each leads a session of its own, out of the terminal's reach, and
+ * dies with us. */
 #pragma once
 
 #include <signal.h>

@@ -1,5 +1,5 @@
-/* A growing queue of bytes: append at the back, consume from the front. A zeroed buffer is empty.
- */
+/* A growing queue of bytes: append at the back, consume from the front.
+ * A zeroed buffer is empty. */
 #pragma once
 
 #include "common/base.h"

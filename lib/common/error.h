@@ -35,8 +35,8 @@ void error_describe(struct error *err, const struct error_kind *kind, int cause,
 #define ERROR_REFUSED (-EBADR)
 #define error_api(err, kind, ...) (error_describe(err, &(kind), 0, __VA_ARGS__), ERROR_REFUSED)
 
-/* Puts context before an internal message, and gives `r` back. A client's message stays as it is.
- */
+/* Puts context before an internal message, and gives `r` back.
+ * A client's message stays as it is. */
 #define error_wrap(err, r, ...) (error_add_context(err, __VA_ARGS__), (r))
 void error_add_context(struct error *err, const char *format, ...) PRINTF(2);
 

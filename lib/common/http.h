@@ -70,8 +70,8 @@ MUST_CHECK int http_read(struct http_exchange *exchange, deadline_t deadline, st
 MUST_CHECK int http_read_all(struct http_exchange *exchange, int64_t limit, struct slice *ret,
                              struct error *err);
 
-/* Queues the head. `length` is the body's size, or -1 to stream it. A server sets `status` first.
- */
+/* Queues the head. `length` is the body's size, or -1 to stream it.
+ * A server sets `status` first. */
 void http_start(struct http_exchange *exchange, int64_t length);
 /* Waits while the peer is behind, and fails with -ETIMEDOUT if it takes nothing for long. */
 MUST_CHECK int http_write(struct http_exchange *exchange, struct slice bytes);

@@ -12,8 +12,8 @@ extern const struct setting http_server_settings[];
 struct http_server {
     /* Must reply, unless the client has left. The exchange ends when it returns. */
     void (*handle)(struct http_exchange *exchange);
-    /* For other services: logged at debug level, with many streams and no idle timeout on HTTP/2.
-     */
+    /* For other services: logged at debug level, with many streams and no idle
+     * timeout on HTTP/2. */
     bool is_internal;
     /* Left out of logs and metrics. */
     bool is_quiet;
@@ -28,6 +28,6 @@ struct http_server {
 /* Takes over `listener`. */
 void http_server_start(struct http_server *server, int listener);
 
-/* Stops accepting, and suspends until the requests in flight are answered. Fails with -ETIMEDOUT.
- */
+/* Stops accepting, and suspends until the requests in flight are answered.
+ * Fails with -ETIMEDOUT. */
 int http_server_drain(struct http_server *server, deadline_t deadline);

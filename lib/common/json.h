@@ -1,5 +1,5 @@
-/* Strict JSON over cJSON, which by itself accepts much that is not JSON and rounds large integers.
- */
+/* Strict JSON over cJSON, which by itself accepts much that is not JSON and rounds
+ * large integers. */
 #pragma once
 
 #include <cjson/cJSON.h>

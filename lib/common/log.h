@@ -1,5 +1,5 @@
-/* One JSON object per line on standard error, with the current task's request id. Loop thread only.
- */
+/* One JSON object per line on standard error, with the current task's request id.
+ * Loop thread only. */
 #pragma once
 
 #include "common/base.h"

@@ -1,5 +1,5 @@
-/* A hash map from strings to pointers that remembers the order of insertion. Zeroed, it is empty.
- */
+/* A hash map from strings to pointers that remembers the order of insertion.
+ * Zeroed, it is empty. */
 #pragma once
 
 #include "common/list.h"

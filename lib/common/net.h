@@ -1,5 +1,5 @@
-/* Sockets by address: "host:port", "[::1]:port", "unix:/path" or, to listen, an inherited "fd:3".
- */
+/* Sockets by address: "host:port", "[::1]:port", "unix:/path" or, to listen, an
+ * inherited "fd:3". */
 #pragma once
 
 #include "common/arena.h"

@@ -265,8 +265,8 @@ static struct connection *open_connection(struct postgres *postgres)
     uv_poll_init(uv_default_loop(), &connection->poll, fd);
     uv_poll_start(&connection->poll, UV_READABLE, on_poll);
 
-    /* A plan is kept for long, and one made while a table was small must still suit it when large.
-     */
+    /* A plan is kept for long, and one made while a table was small must still suit
+     * it when large. */
     struct error err;
     cleanup_free char *setup =
         xasprintf("SET statement_timeout = %" PRId64 "; SET enable_seqscan = off; SET jit = off; "

@@ -3,8 +3,8 @@
 
 #include "common/stream.h"
 
-/* Suspends until `fd`, which no stream owns, has one of poll(2)'s POLLIN and POLLOUT, or an error.
- */
+/* Suspends until `fd`, which no stream owns, has one of poll(2)'s POLLIN and POLLOUT,
+ * or an error. */
 MUST_CHECK int socket_wait(int fd, int events, deadline_t deadline);
 
 /*

@@ -19,8 +19,8 @@ void task_run_main(task_function *main_function, void *argument);
 /* Queues a task that nobody joins. The pointer is valid until its function returns. */
 struct task *task_spawn(task_function *function, void *argument);
 
-/* Makes stacks ahead of need, so that the next `count` tasks start without system calls or faults.
- */
+/* Makes stacks ahead of need, so that the next `count` tasks start without system
+ * calls or faults. */
 void task_reserve(size_t count);
 
 /* NULL in a callback. */

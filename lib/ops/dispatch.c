@@ -288,8 +288,8 @@ static int dispatch(struct call *call, struct error *err)
 
     r = run(call, err);
     if (r < 0 && call->fingerprint) {
-        /* A twin of this call may have won meanwhile, and taken the key, the quota or the sandbox.
-         */
+        /* A twin of this call may have won meanwhile, and taken the key, the quota or
+         * the sandbox. */
         int replayed = replay(call, err);
         r = replayed == -ENOENT ? r : replayed;
     }

@@ -4,8 +4,8 @@
 #include "common/budget.h"
 #include "ops/operation.h"
 
-/* Encodes bytes that come in pieces. It holds back the few that only the next piece can complete.
- */
+/* Encodes bytes that come in pieces.
+ * It holds back the few that only the next piece can complete. */
 struct encoder {
     enum encoder_form {
         ENCODE_TEXT,          /* UTF-8, with U+FFFD for what is not */

@@ -61,8 +61,8 @@ struct call {
     const char *idempotency_key;
     const char *resume_execution_id;
     const char *resume_after;
-    /* Called only once the caller is admitted, so that nobody else can make us read a large body.
-     */
+    /* Called only once the caller is admitted, so that nobody else can make us read
+     * a large body. */
     int (*read_input)(struct call *call, int64_t limit, struct field_source *ret,
                       struct error *err);
     const struct call_stream *stream;
@@ -107,8 +107,8 @@ MUST_CHECK int operation_dispatch(struct call *call, struct error *err);
  * commit with the change. Fill in the result and the event's details first.
  */
 struct journal call_journal(struct call *call);
-/* For one that takes long: starts to commit its event now, instead of after it. Does not suspend.
- */
+/* For one that takes long: starts to commit its event now, instead of after it.
+ * Does not suspend. */
 void call_record_now(struct call *call);
 /* Suspends until that event is safe. */
 void call_await_record(const struct call *call);

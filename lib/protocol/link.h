@@ -39,8 +39,8 @@ void link_abort(struct link *link, int error);
 /* When the peer last sent a frame. */
 deadline_t link_last_heard(const struct link *link);
 
-/* The proxy's side, until link_run() returns. Each frame of the channel carries and signs `epoch`.
- */
+/* The proxy's side, until link_run() returns.
+ * Each frame of the channel carries and signs `epoch`. */
 struct channel *channel_open(struct link *link, uint32_t epoch);
 uint32_t channel_epoch(const struct channel *channel);
 

@@ -22,8 +22,8 @@ MUST_CHECK int peer_configure(struct peer *peer, const char *variable, struct er
 /* Like http_request(). */
 MUST_CHECK int peer_request(struct peer *peer, const char *method, const char *path,
                             deadline_t deadline, struct http_exchange **ret, struct error *err);
-/* Sends `body`, if any, and gives the JSON reply in `arena`. The peer's own error arrives in `err`.
- */
+/* Sends `body`, if any, and gives the JSON reply in `arena`.
+ * The peer's own error arrives in `err`. */
 MUST_CHECK int peer_call(struct peer *peer, const char *path, const cJSON *body,
                          deadline_t deadline, struct arena *arena, cJSON **ret, struct error *err);
 /* Turns the failure `r` of a call into PEER_DOWN, unless it is -ECANCELED. */

@@ -13,7 +13,7 @@ enum notice_topic {
 
 void notice_send(enum notice_topic topic, const char *text);
 
-/* Once per process. `on_notice` must not suspend, and gets NULL when notices may have been missed.
- */
+/* Once per process. `on_notice` must not suspend, and gets NULL when notices may have
+ * been missed. */
 void notice_listen(enum notice_topic topic, void (*on_notice)(const char *text));
 bool notice_is_listening(void);

@@ -1,5 +1,5 @@
-/* Pod records: starting, then ready in a pool or claimed by a sandbox, then doomed, then deleted.
- */
+/* Pod records: starting, then ready in a pool or claimed by a sandbox, then doomed,
+ * then deleted. */
 #pragma once
 
 #include "protocol/pod_spec.h"

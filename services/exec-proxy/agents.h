@@ -11,8 +11,8 @@ void agents_connect_early(const struct pod_endpoint *pod);
 MUST_CHECK int agents_open_channel(const struct pod_endpoint *pod, deadline_t deadline,
                                    struct channel **ret, struct error *err);
 
-/* Drops the pod's link if nothing has come over it for this long, so that the next call reconnects.
- */
+/* Drops the pod's link if nothing has come over it for this long, so that the next
+ * call reconnects. */
 void agents_drop_if_silent(const char *pod_id, int64_t silence_ms);
 
 size_t agents_count(void);

@@ -1,5 +1,5 @@
-/* The pool manager: every replica starts pods on order, and the leader keeps the warm pools full.
- */
+/* The pool manager: every replica starts pods on order, and the leader keeps the
+ * warm pools full. */
 #include "common/service.h"
 #include "protocol/agent_call.h"
 #include "protocol/pod_key.h"

@@ -60,7 +60,8 @@ static void on_notice(const char *suspect_pod)
 static int configure(struct error *err)
 {
     struct runtime_limits limits;
-    return store_configure(err) ?: agent_call_configure(err) ?: runtime_open(&reaper_runtime, &limits, err);
+    int r = store_configure(err) ?: agent_call_configure(err);
+    return r ?: runtime_open(&reaper_runtime, &limits, err);
 }
 
 static int start(struct error *err)

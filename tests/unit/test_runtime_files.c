@@ -1,11 +1,8 @@
 /* The local runtime's cgroups, trees and images, each on a scratch directory. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <unistd.h>
+#include "unit.h"
 
-#include <cmocka.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "runtime/local/cgroup.h"
 #include "runtime/local/files.h"

@@ -13,8 +13,8 @@ enum lookup_freshness {
 
 void sandbox_lookup_start(void);
 
-/* Suspends. Strings live in `arena`. Fails with -ENOENT, leaving `err` alone, if `id` is unknown.
- */
+/* Suspends. Strings live in `arena`.
+ * Fails with -ENOENT, leaving `err` alone, if `id` is unknown. */
 MUST_CHECK int sandbox_lookup(struct arena *arena, const char *id, enum lookup_freshness freshness,
                               struct sandbox *ret, struct error *err);
 /* After this process has changed it: `sandbox` is what the record now says. */

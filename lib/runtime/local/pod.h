@@ -52,8 +52,8 @@ MUST_CHECK int pod_take_uid(struct pod *pod, uid_t *ret, struct error *err);
 /* The sandbox's own /proc, or -1 if it is not running. */
 int pod_open_proc(struct pod *pod);
 
-/* Ends the pod and deletes its files. Until it is destroyed, it reports `condition` and `detail`.
- */
+/* Ends the pod and deletes its files.
+ * Until it is destroyed, it reports `condition` and `detail`. */
 MUST_CHECK int pod_evict(struct pod *pod, enum pod_condition condition, const char *detail,
                          struct error *err);
 

@@ -15,6 +15,7 @@
 
 struct level {
     struct level *above;
+    struct level *below;
     ino_t inode;
     mode_t mode;
     bool was_unlocked;     /* we changed the mode to get in */
@@ -110,7 +111,9 @@ static int descend(struct walk *walk, int dir_fd, const char *name)
         return -errno;
 
     struct level *level = xmalloc(sizeof *level);
-    *level = (struct level){walk->level, status.st_ino, status.st_mode, is_locked};
+    *level = (struct level){walk->level, NULL, status.st_ino, status.st_mode, is_locked};
+    if (walk->level)
+        walk->level->below = level;
     close_fd(&walk->fd);
     walk->fd = fd;
     walk->level = level;
@@ -133,22 +136,22 @@ static void next_subdirectory(struct level *level)
 /* After a climb that went astray: comes down again from the top, as far as the names still lead. */
 static int find_way_back(struct walk *walk)
 {
-    cleanup_buffer struct buffer way = {0};
-    for (struct level *level = walk->level; level; level = level->above)
-        buffer_append(&way, &level, sizeof(struct level *));
-
     const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     close_fd(&walk->fd);
     if ((walk->fd = openat(walk->top_dir_fd, walk->top_name, flags)) < 0)
         return -errno;
-    struct level **reached = (struct level **)(way.data + way.size) - 1;
-    for (int fd;
-         *reached != walk->level && (fd = openat(walk->fd, (*reached)->pending.data, flags)) >= 0;
-         reached--) {
+
+    struct level *reached = walk->level;
+    while (reached->above)
+        reached = reached->above;
+    for (; reached != walk->level; reached = reached->below) {
+        int fd = openat(walk->fd, reached->pending.data, flags);
+        if (fd < 0)
+            break;
         close_fd(&walk->fd);
         walk->fd = fd;
     }
-    while (walk->level != *reached)
+    while (walk->level != reached)
         drop_level(walk);
     next_subdirectory(walk->level);
     return 0;
