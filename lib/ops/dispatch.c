@@ -1,11 +1,11 @@
+/* The one path by which every operation runs. */
 #include <inttypes.h>
 
-#include "common/crypto.h"
 #include "common/task.h"
-#include "common/text.h"
 #include "ops/account/authenticate.h"
 #include "ops/account/rate_limit.h"
 #include "ops/operation.h"
+#include "ops/replay.h"
 #include "ops/sandbox/lookup.h"
 #include "ops/settings.h"
 #include "protocol/errors.h"
@@ -13,77 +13,9 @@
 #include "store/notice.h"
 
 #define LARGEST_ANONYMOUS_BODY (16 * KiB)
-#define LONGEST_IDEMPOTENCY_KEY 255
 #define FIRST_RETRY_DELAY_MS 5
 #define LONGEST_RETRY_DELAY_MS 200
 #define CONFLICT_PATIENCE_MS 5000
-
-static struct event event_of(const struct call *call)
-{
-    return (struct event){
-        .actor = call->caller.actor,
-        .sandbox_id = call->sandbox ? call->sandbox->id : NULL,
-        .action = call->operation->audit,
-        .details = call->event_details,
-    };
-}
-
-struct journal call_journal(struct call *call)
-{
-    struct journal journal = {.event = event_of(call)};
-    if (call->fingerprint)
-        journal.idempotency = (struct idempotency){call->idempotency_key, call->fingerprint,
-                                                   json_print(call->arena, call->result).data};
-    call->is_recorded = true;
-    return journal;
-}
-
-void call_record_now(struct call *call)
-{
-    struct event event = event_of(call);
-    if (!call->is_recorded)
-        call->ticket = event_submit(&event);
-    call->is_recorded = true;
-}
-
-void call_await_record(const struct call *call)
-{
-    event_await(call->ticket);
-}
-
-struct digest_job {
-    struct slice *parts;
-    size_t count;
-    uint8_t digest[SHA256_SIZE];
-};
-
-static void run_digest(void *argument)
-{
-    struct digest_job *job = argument;
-    crypto_sha256(job->parts, job->count, job->digest);
-}
-
-const char *call_digest(const struct call *call, const char *const *parts, size_t count)
-{
-    struct digest_job job = {arena_alloc(call->arena, count * sizeof *job.parts), count};
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++) {
-        /* Each part with its terminator, which no part holds; 0xFF is in no UTF-8. */
-        const char *part = parts[i] ?: "\xFF";
-        job.parts[i] = (struct slice){part, strlen(part) + 1};
-        size += job.parts[i].size;
-    }
-    task_offload_if(size > TASK_LARGE_BYTES, run_digest, &job);
-
-    char *hex = arena_alloc(call->arena, SHA256_HEX_SIZE);
-    text_to_hex(job.digest, sizeof job.digest, hex);
-    return hex;
-}
-
-bool call_is_by_admin(const struct call *call)
-{
-    return streq(call->caller.user_role, "admin");
-}
 
 static int admit(struct call *call, struct error *err)
 {
@@ -105,31 +37,6 @@ static int admit(struct call *call, struct error *err)
     return 0;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp((*(cJSON *const *)a)->string, (*(cJSON *const *)b)->string);
-}
-
-/* A client that builds its retry afresh may write an object's fields in another order. */
-static void sort_fields(cJSON *json)
-{
-    size_t count = 0;
-    cJSON *child;
-    cJSON_ArrayForEach(child, json) {
-        sort_fields(child);
-        count++;
-    }
-    if (!cJSON_IsObject(json) || count < 2)
-        return;
-
-    cleanup_free cJSON **children = xmalloc(count * sizeof(cJSON *));
-    for (size_t i = 0; i < count; i++)
-        children[i] = cJSON_DetachItemViaPointer(json, json->child);
-    qsort(children, count, sizeof(cJSON *), compare_keys);
-    for (size_t i = 0; i < count; i++)
-        cJSON_AddItemToArray(json, children[i]);
-}
-
 static int read_input(struct call *call, struct field_source *ret, struct error *err)
 {
     bool has_key = call->operation->scope;
@@ -146,48 +53,16 @@ static int read_input(struct call *call, struct field_source *ret, struct error 
 static int read_request(struct call *call, struct error *err)
 {
     const struct operation *operation = call->operation;
-    const char *key = call->idempotency_key;
-    if (key && (!*key || strlen(key) > LONGEST_IDEMPOTENCY_KEY || !utf8_is_valid(slice_of(key))))
-        return error_api(err, ERROR_VALIDATION, "Idempotency-Key must be 1 to %d bytes of UTF-8",
-                         LONGEST_IDEMPOTENCY_KEY);
-
     struct field_source source;
     int r = read_input(call, &source, err);
     if (r < 0)
         return r;
-    if (key)
-        sort_fields((cJSON *)source.object);
     call->input = source.object;
     call->request = arena_alloc(call->arena, operation->request_size);
     if (operation->defaults)
         memcpy(call->request, operation->defaults, operation->request_size);
-    if (key && operation->is_replayable) {
-        const char *parts[] = {operation->name, call->caller.actor.user_id, call->sandbox_id,
-                               json_print(call->arena, call->input).data};
-        call->fingerprint = call_digest(call, parts, ARRAY_SIZE(parts));
-    }
-    return fields_read(operation->fields, source, call->arena, call->request, err);
-}
-
-/* Fails with -ENOENT, leaving `err` alone, if this is the first call with its key. */
-static int replay(struct call *call, struct error *err)
-{
-    struct idempotency first;
-    int r = idempotency_load(call->arena, call->caller.actor.org_id, call->idempotency_key, &first,
-                             err);
-    if (r < 0)
-        return r;
-    if (!streq(first.fingerprint, call->fingerprint))
-        return error_api(err, ERROR_IDEMPOTENCY_KEY_REUSED,
-                         "this Idempotency-Key was used for a different request; use a new key");
-    if (!first.response) {
-        r = error_api(err, ERROR_UNAVAILABLE,
-                      "the first request with this Idempotency-Key is still in progress");
-        error_details(err, "{\"reason\":\"idempotency_in_progress\"}");
-        return r;
-    }
-    call->replayed_result = first.response;
-    return 0;
+    return replay_prepare(call, err)
+               ?: fields_read(operation->fields, source, call->arena, call->request, err);
 }
 
 static int load_sandbox(struct call *call, enum lookup_freshness freshness, struct error *err)
@@ -263,37 +138,21 @@ static int run(struct call *call, struct error *err)
                                               : run_on_sandbox(call, err);
 }
 
-static void record(struct call *call, int r, const struct error *err)
-{
-    if (!call->operation->audit || call->replayed_result)
-        return;
-    if (r == 0) {
-        call_record_now(call);
-    } else if (r != -ECANCELED && call->caller.actor.org_id) {
-        struct event event = event_of(call);
-        event.has_failed = true;
-        json_add_text(call->event_details, "error", (err->kind ?: &ERROR_INTERNAL)->code);
-        event_submit_lazily(&event);
-    }
-    call_await_record(call);
-}
-
 static int dispatch(struct call *call, struct error *err)
 {
     int r = admit(call, err) ?: read_request(call, err);
     if (r < 0)
         return r;
-    if (call->fingerprint && (r = replay(call, err)) != -ENOENT)
+    if (call->fingerprint && (r = replay_find(call, err)) != -ENOENT)
         return r;
 
     r = run(call, err);
     if (r < 0 && call->fingerprint) {
-        /* A twin of this call may have won meanwhile, and taken the key, the quota or
-         * the sandbox. */
-        int replayed = replay(call, err);
+        /* A twin may have won meanwhile, and taken the key, the quota or the sandbox. */
+        int replayed = replay_find(call, err);
         r = replayed == -ENOENT ? r : replayed;
     }
-    record(call, r, err);
+    call_record_outcome(call, r, err);
     return r;
 }
 

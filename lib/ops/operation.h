@@ -13,6 +13,7 @@
 #define SCOPE_WRITE "sandbox:write"
 #define SCOPE_EXECUTE "sandbox:execute"
 
+/* Roles cannot be granted, so whoever may see a sandbox has all of them. */
 enum role {
     ROLE_NONE, /* the operation is not about one sandbox */
     ROLE_VIEWER,
@@ -112,6 +113,8 @@ struct journal call_journal(struct call *call);
 void call_record_now(struct call *call);
 /* Suspends until that event is safe. */
 void call_await_record(const struct call *call);
+/* The dispatcher's last step: records what the operation has not. `r` is how it ended. Suspends. */
+void call_record_outcome(struct call *call, int r, const struct error *err);
 
 /* A digest of `parts`, in the call's arena. A NULL part differs from an empty one. May suspend. */
 const char *call_digest(const struct call *call, const char *const *parts, size_t count);

@@ -1,0 +1,87 @@
+/* What operations and the dispatcher do with a call: its event, and digests of its input. */
+#include "common/crypto.h"
+#include "common/task.h"
+#include "common/text.h"
+#include "ops/operation.h"
+
+static struct event event_of(const struct call *call)
+{
+    return (struct event){
+        .actor = call->caller.actor,
+        .sandbox_id = call->sandbox ? call->sandbox->id : NULL,
+        .action = call->operation->audit,
+        .details = call->event_details,
+    };
+}
+
+struct journal call_journal(struct call *call)
+{
+    struct journal journal = {.event = event_of(call)};
+    if (call->fingerprint)
+        journal.idempotency = (struct idempotency){call->idempotency_key, call->fingerprint,
+                                                   json_print(call->arena, call->result).data};
+    call->is_recorded = true;
+    return journal;
+}
+
+void call_record_now(struct call *call)
+{
+    struct event event = event_of(call);
+    if (!call->is_recorded)
+        call->ticket = event_submit(&event);
+    call->is_recorded = true;
+}
+
+void call_await_record(const struct call *call)
+{
+    event_await(call->ticket);
+}
+
+struct digest_job {
+    struct slice *parts;
+    size_t count;
+    uint8_t digest[SHA256_SIZE];
+};
+
+static void run_digest(void *argument)
+{
+    struct digest_job *job = argument;
+    crypto_sha256(job->parts, job->count, job->digest);
+}
+
+const char *call_digest(const struct call *call, const char *const *parts, size_t count)
+{
+    struct digest_job job = {arena_alloc(call->arena, count * sizeof *job.parts), count};
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Each part with its terminator, which no part holds; 0xFF is in no UTF-8. */
+        const char *part = parts[i] ?: "\xFF";
+        job.parts[i] = (struct slice){part, strlen(part) + 1};
+        size += job.parts[i].size;
+    }
+    task_offload_if(size > TASK_LARGE_BYTES, run_digest, &job);
+
+    char *hex = arena_alloc(call->arena, SHA256_HEX_SIZE);
+    text_to_hex(job.digest, sizeof job.digest, hex);
+    return hex;
+}
+
+bool call_is_by_admin(const struct call *call)
+{
+    return streq(call->caller.user_role, "admin");
+}
+
+void call_record_outcome(struct call *call, int r, const struct error *err)
+{
+    if (!call->operation->audit || call->replayed_result)
+        return;
+    if (r == 0) {
+        call_record_now(call);
+    } else if (r != -ECANCELED && call->caller.actor.org_id) {
+        struct event event = event_of(call);
+        event.has_failed = true;
+        json_add_text(call->event_details, "error", (err->kind ?: &ERROR_INTERNAL)->code);
+        event_submit_lazily(&event);
+    }
+    call_await_record(call);
+}
