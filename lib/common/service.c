@@ -11,6 +11,19 @@
 #include "common/metrics.h"
 #include "common/net.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/*
+ * From GCC 13 on, ASan keeps locals in frames of its own, where the leak checker does not look for
+ * a suspended task's. It would report whatever is still in use when a service exits.
+ */
+const char *__asan_default_options(void)
+{
+    return "detect_stack_use_after_return=0";
+}
+#endif
+
 static struct {
     const struct service *service;
     bool only_checks;
