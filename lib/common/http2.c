@@ -119,6 +119,8 @@ static void run_handler(void *argument)
     bool is_refused = exchange->is_head_too_large && http_refuse_large_head(&exchange->base, &err);
     http_server_dispatch(exchange->session->server, &exchange->base, is_refused ? &err : NULL);
 
+    /* The peer decides how long the rest takes, so we hold nothing for it but the reply. */
+    arena_clear(&exchange->base.arena);
     exchange->is_input_unwanted = true;
     reopen_window(exchange, exchange->input.size);
     buffer_clear(&exchange->input);

@@ -276,6 +276,7 @@ static struct connection *open_connection(struct postgres *postgres)
     if (await_result(connection, PQsendQuery(job.libpq, setup), postgres->timeout_ms, NULL, &err) <
         0) {
         discard(connection);
+        note_refusal(postgres, err.message);
         return NULL;
     }
     return connection;

@@ -35,13 +35,13 @@ static const char *outage_of(const redisReply *entry)
     return entry->element[1]->element[0]->str;
 }
 
-/* Commits and removes the first entries of `page` that share an outage. */
-static int recover_run(const char *key, const redisReply *page, struct error *err)
+/* Commits and removes the first entries of `page` that share an outage, up to `most`. */
+static int recover_run(const char *key, const redisReply *page, size_t most, struct error *err)
 {
     const char *outage_id = outage_of(page->element[0]);
     const char *removal[PAGE_ENTRIES + 3] = {"XDEL", key};
     cleanup_buffer struct buffer events = {0};
-    for (size_t i = 0; i < page->elements && streq(outage_of(page->element[i]), outage_id); i++) {
+    for (size_t i = 0; i < most && streq(outage_of(page->element[i]), outage_id); i++) {
         const redisReply *array = page->element[i]->element[1]->element[1];
         buffer_append_text(&events, i ? "," : "[");
         buffer_append(&events, array->str + 1, array->len - 2);
@@ -58,6 +58,8 @@ static int recover_run(const char *key, const redisReply *page, struct error *er
                            err);
     if (r < 0 && err->kind == &ERROR_UNAVAILABLE)
         return r;
+    if (r < 0 && most > 1)
+        return recover_run(key, page, 1, err);
     if (r < 0)
         log_error("dropping events that Postgres refuses", LOG_ERROR(err));
     return redis_call(store.redis, NULL, removal, NULL, err);
@@ -72,7 +74,7 @@ int event_recover(struct error *err)
         int r = redis_call(store.redis, &arena,
                            REDIS_COMMAND("XRANGE", key, "-", "+", "COUNT", INT_TEXT(PAGE_ENTRIES)),
                            &page, err);
-        if (r < 0 || page->elements == 0 || (r = recover_run(key, page, err)) < 0)
+        if (r < 0 || page->elements == 0 || (r = recover_run(key, page, page->elements, err)) < 0)
             return r;
     }
 }

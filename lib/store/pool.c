@@ -39,6 +39,8 @@ int pool_pop(struct arena *arena, const char *profile, struct pooled_pod *ret, s
     if (reply->elements == 0)
         return -ENOENT;
 
+    /* A rebuild that comes in between puts the pod back, which costs a later claim one refused
+     * bind. A script would close that gap, and cost every claim more. */
     note_move(arena, reply->element[0]->str);
     char *rest = reply->element[0]->str;
     ret->pod.id = strsep(&rest, " ");

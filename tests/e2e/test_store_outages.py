@@ -1,5 +1,6 @@
 """What goes on, and what answers 503, while Redis or Postgres is dead or frozen."""
 
+import json
 import signal
 
 import pytest
@@ -166,3 +167,16 @@ def test_a_service_exits_cleanly_in_the_middle_of_a_login(stack, new_replica):
     finally:
         signal_all([server], signal.SIGCONT)
     assert gateway.process.wait() == 0
+
+
+def test_a_waiting_event_that_postgres_refuses_takes_no_other_with_it(stack):
+    def entry(name, time):
+        event = {"id": name, "created_at": time, "action": "odd", "outcome": "success"}
+        return json.dumps([event | {"details": {}}])
+
+    with frozen(stack, "reaper"):
+        for name, time in [("before", "now"), ("broken", "never"), ("after", "now")]:
+            stack.redis("XADD", "events:emberpod:waiting", "*", "outage", entry(name, time))
+    eventually(lambda: stack.redis("XLEN", "events:emberpod:waiting") == ["0"])
+    rows = stack.sql("SELECT id FROM events WHERE action = 'odd' ORDER BY id")
+    assert rows == [{"id": "after"}, {"id": "before"}]

@@ -165,15 +165,20 @@ static int execute(struct call *call, struct error *err)
     call_record_now(call);
 
     struct agent_reply reply;
+    int64_t heartbeats = 0;
     while (r == 0 && (r = agent_call_receive(&agent, &reply, err)) == 0) {
         execution->is_started = true;
         if (reply.type == MESSAGE_EXEC_RESULT) {
             completion_record(call, execution->id, reply.json);
             return output_finish(&execution->output, reply.json, err);
         }
-        if (reply.type == MESSAGE_HEARTBEAT && deadline_passed(execution->overdue_at))
-            return agent_misbehaved("no result, long after the command's timeout", err);
-        r = output_take(&execution->output, &reply, err);
+        /* An attempt's first heartbeat may only announce a command that has long ended. */
+        if (reply.type == MESSAGE_HEARTBEAT && heartbeats++ > 0 &&
+            deadline_passed(execution->overdue_at))
+            r = error_api(err, ERROR_UNAVAILABLE,
+                          "the sandbox gave no result, long after the command's timeout");
+        else
+            r = output_take(&execution->output, &reply, err);
         call->has_made_progress = r == 0;
     }
     if (r == -ECANCELED || r == PEER_DOWN || execution->is_started)
