@@ -12,6 +12,7 @@
 #include "common/task.h"
 #include "options.h"
 #include "process_tree.h"
+#include "protocol/agent_limits.h"
 #include "protocol/errors.h"
 #include "reaper.h"
 #include "watch.h"
@@ -20,9 +21,6 @@
 #define SPARE_DELAY_MS 10
 #define SPARE_INTERVAL_MS 100
 #define EXTRA_IDLE_MS 3000
-
-/* Beyond the workload's limit, so that we can still start a supervisor that reports it. */
-#define SPARE_PROCESSES 16
 
 #define START_MS 5000
 #define START_ATTEMPTS 3
@@ -144,7 +142,7 @@ void supervisor_setup(void)
 
     /* A new supervisor is open to the workload until it has set itself up, so it must inherit a
      * limit. */
-    rlim_t processes = options.max_processes + SPARE_PROCESSES;
+    rlim_t processes = options.max_processes + AGENT_SPARE_PROCESSES;
     if (options.max_processes >= 0)
         setrlimit(RLIMIT_NPROC, &(struct rlimit){processes, processes});
 

@@ -57,3 +57,8 @@ void error_details(struct error *err, const char *format, ...)
     va_end(arguments);
     assert(size > 0 && (size_t)size < sizeof err->details);
 }
+
+void error_name_field(struct error *err, const char *field)
+{
+    error_details(err, "{\"field\":\"%s\"}", field);
+}

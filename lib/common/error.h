@@ -43,6 +43,12 @@ void error_add_context(struct error *err, const char *format, ...) PRINTF(2);
 /* Sets the details of the error just recorded. The format gives JSON: pass it no user's text. */
 void error_details(struct error *err, const char *format, ...) PRINTF(2);
 
+/* A VALIDATION_ERROR whose details name the field. `field` is our own text, never a user's. */
+#define error_field(err, field, ...)                                                               \
+    (error_describe(err, &ERROR_VALIDATION, 0, __VA_ARGS__), error_name_field(err, field),         \
+     ERROR_REFUSED)
+void error_name_field(struct error *err, const char *field);
+
 extern const struct error_kind ERROR_VALIDATION;
 extern const struct error_kind ERROR_MALFORMED_REQUEST;
 extern const struct error_kind ERROR_UNAUTHORIZED;

@@ -38,7 +38,7 @@ static int refuse(const struct reading *reading, const char *complaint)
     const char *name = arena_printf(reading->arena, "%s%s", reading->prefix, reading->name);
     int r = error_api(reading->err, *(reading->field->refusal ?: &ERROR_VALIDATION), "%s %s", name,
                       complaint);
-    error_details(reading->err, "{\"field\":\"%s\"}", name);
+    error_name_field(reading->err, name);
     return r;
 }
 

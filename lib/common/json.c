@@ -321,11 +321,6 @@ int64_t json_get_int(const cJSON *object, const char *key, int64_t fallback)
     return json_is_int(value) ? (int64_t)value->valuedouble : fallback;
 }
 
-bool json_get_bool(const cJSON *object, const char *key)
-{
-    return cJSON_IsTrue(json_get(object, key));
-}
-
 void json_add(cJSON *object, const char *key, cJSON *value)
 {
     if (!cJSON_AddItemToObjectCS(object, key, value))

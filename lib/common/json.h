@@ -32,7 +32,6 @@ struct slice json_print(struct arena *arena, const cJSON *json);
 const cJSON *json_get(const cJSON *object, const char *key);
 const char *json_get_text(const cJSON *object, const char *key, const char *fallback);
 int64_t json_get_int(const cJSON *object, const char *key, int64_t fallback);
-bool json_get_bool(const cJSON *object, const char *key);
 /* Whether it is a whole number that a double holds exactly. */
 bool json_is_int(const cJSON *value);
 

@@ -87,11 +87,8 @@ int decode_base64_field(const struct call *call, const char *field, const char *
 
     struct decode_job job = {base64, &decoded->bytes};
     task_offload_if(size > TASK_LARGE_BYTES, decode, &job);
-    if (!job.is_valid) {
-        r = error_api(err, ERROR_VALIDATION, "%s must be standard base64, with its padding", field);
-        error_details(err, "{\"field\":\"%s\"}", field);
-        return r;
-    }
+    if (!job.is_valid)
+        return error_field(err, field, "%s must be standard base64, with its padding", field);
     *ret = buffer_slice(&decoded->bytes);
     return 0;
 }

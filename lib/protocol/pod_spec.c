@@ -47,10 +47,8 @@ static int refuse_excess(const char *field, const char *setting, int64_t asked, 
 {
     char asked_text[QUANTITY_TEXT_SIZE];
     char limit_text[QUANTITY_TEXT_SIZE];
-    int r = error_api(err, ERROR_VALIDATION, "%s must be at most %s (%s), but is %s", field,
-                      format(limit, limit_text), setting, format(asked, asked_text));
-    error_details(err, "{\"field\":\"%s\"}", field);
-    return r;
+    return error_field(err, field, "%s must be at most %s (%s), but is %s", field,
+                       format(limit, limit_text), setting, format(asked, asked_text));
 }
 
 int pod_spec_complete(struct pod_spec *spec, struct error *err)
@@ -83,12 +81,10 @@ int pod_spec_check_image(const struct pod_spec *spec, struct error *err)
     for (const char *pattern; (pattern = strsep(&rest, ", \t\r\n"));)
         if (fnmatch(pattern, spec->image, 0) == 0)
             return 0;
-    int r =
-        error_api(err, ERROR_VALIDATION,
-                  "image \"%.200s\" is not allowed; use \"%s\", or have it added to ALLOWED_IMAGES",
-                  spec->image, defaults.image);
-    error_details(err, "{\"field\":\"image\"}");
-    return r;
+    return error_field(
+        err, "image",
+        "image \"%.200s\" is not allowed; use \"%s\", or have it added to ALLOWED_IMAGES",
+        spec->image, defaults.image);
 }
 
 void pod_spec_to_json(const struct pod_spec *spec, cJSON *object)

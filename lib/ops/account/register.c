@@ -95,12 +95,9 @@ static int register_organization(struct call *call, struct error *err)
         return error_api(
             err, ERROR_FORBIDDEN,
             "registration is closed; ask the operator for a key, or to set REGISTRATION_OPEN");
-    if (!is_email(request->email)) {
-        int r = error_api(err, ERROR_VALIDATION,
-                          "email must look like name@example.com, but is \"%s\"", request->email);
-        error_details(err, "{\"field\":\"email\"}");
-        return r;
-    }
+    if (!is_email(request->email))
+        return error_field(err, "email", "email must look like name@example.com, but is \"%s\"",
+                           request->email);
 
     const char *key = new_id(call->arena, KEY_PREFIX, KEY_SIZE);
     struct new_account account = {

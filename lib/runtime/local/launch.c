@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include "common/net.h"
+#include "protocol/agent_limits.h"
 #include "protocol/link.h"
 #include "runtime/local/bwrap.h"
 #include "runtime/local/files.h"
 #include "runtime/local/image.h"
-
-/* The cgroup has this many more than the workload may take, so that the agent can still act. */
-#define SPARE_PROCESSES 16
 
 static const struct {
     const char *name;
@@ -53,7 +51,7 @@ static int prepare(struct pod *pod, const struct pod_spec *spec, const struct cg
 
     if ((r = cgroup_create(groups, err)) < 0)
         return r;
-    return cgroup_limit(groups, spec, pod->host->max_processes + SPARE_PROCESSES, err);
+    return cgroup_limit(groups, spec, pod->host->max_processes + AGENT_SPARE_PROCESSES, err);
 }
 
 static const char *number(struct pod *pod, int64_t value)
