@@ -3,9 +3,9 @@
 C_FILES := $(shell find agent bench cli examples lib services tests -name '*.[ch]' 2>/dev/null)
 SHELL_FILES := .ci/run bench/on-cluster $(wildcard scripts/*) tests/cluster/cluster tests/cluster/run-tests \
 	$(addprefix deploy/,install-debs make-base-images kustomize/make-secrets sandbox/start-desktop) \
-	deploy/sandbox/install-toolkit $(wildcard deploy/sandbox/toolkit/*/install)
-# Tests need no types. Whatever else there is in Python or TypeScript is source.
-tracked = $(shell git ls-files $(1) ':!tests/*' 2>/dev/null)
+	deploy/sandbox/install-toolkit $(wildcard deploy/sandbox/toolkit/*/install tests/sdks/*/prepare)
+# Tests need no types, and the SDKs are checked where their dependencies are installed.
+tracked = $(shell git ls-files $(1) ':!tests/*' ':!sdk/*' ':!integrations/*' 2>/dev/null)
 
 # Apart from `build`, whose objects may have been compiled with warnings.
 LINT_BUILD ?= build/lint
