@@ -1,11 +1,13 @@
 #include "bench.h"
 
 #include <libgen.h>
+#include <stdio.h>
 
 #include "../cli/files.h"
 #include "../cli/stack/postgres.h"
 #include "common/clock.h"
 #include "interrupt.h"
+#include "sandbox.h"
 
 #define SETTLE_TIMEOUT_MS 60000
 #define SETTLE_POLL_MS 3
@@ -35,6 +37,9 @@ static int start_own_stack(struct bench *bench, const char **ret_dir, struct err
         "/usr/bin/env",
         "EGRESS_OPEN_RANGES=127.0.0.1",
         "EGRESS_PUBLIC_ACCESS=false",
+        bench->pool_size
+            ? arena_printf(arena, "WARM_POOL_PROFILES=[{\"size\": %d}]", bench->pool_size)
+            : "WARM_POOL_ENABLED=true",
         stack_program(&usual, "emberpod"),
         "up",
         "--dir",
@@ -75,6 +80,26 @@ int bench_close(struct bench *bench, struct error *err)
     int r = server_remove(&bench->own_stack, err);
     arena_clear(&bench->arena);
     return r;
+}
+
+static void dismiss(void *argument)
+{
+    struct bench *visitor = argument;
+    struct error ignored;
+    if (sandbox_stop_all(visitor, &ignored) < 0)
+        fprintf(stderr, "emberpod-bench: some sandboxes are left to expire\n");
+    client_close(&visitor->api);
+    buffer_clear(&visitor->sandboxes);
+}
+
+struct bench *bench_visitors(const struct bench *bench, struct arena *arena, size_t count)
+{
+    struct bench *visitors = arena_alloc(arena, count * sizeof *visitors);
+    for (size_t i = 0; i < count; i++) {
+        visitors[i] = (struct bench){.stack = bench->stack, .api = client_of(bench->api.port)};
+        arena_defer(arena, dismiss, &visitors[i]);
+    }
+    return visitors;
 }
 
 int bench_read_health(struct bench *bench, struct arena *arena, cJSON **ret, struct error *err)

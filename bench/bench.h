@@ -25,6 +25,9 @@ struct bench {
     struct client pool_manager;
     PGconn *observer;        /* never timed */
     struct buffer sandboxes; /* the ids of those that we must stop, each terminated */
+    size_t creates;
+    size_t warm_creates;
+    int pool_size; /* of a stack that we start; 0 for the default */
 };
 
 /* With NULL for `dir`, starts a stack. Call bench_close() afterwards, even after a failure. */
@@ -32,6 +35,9 @@ MUST_CHECK int bench_open(struct bench *bench, const char *dir, struct error *er
 /* Likewise for an installation of the chart. Of `stack`, it has only the API key. */
 MUST_CHECK int bench_open_cluster(struct bench *bench, struct error *err);
 MUST_CHECK int bench_close(struct bench *bench, struct error *err);
+
+/* `count` copies that each have their own connection and sandboxes. Both end with `arena`. */
+struct bench *bench_visitors(const struct bench *bench, struct arena *arena, size_t count);
 
 /* The pool manager's /health. */
 MUST_CHECK int bench_read_health(struct bench *bench, struct arena *arena, cJSON **ret,

@@ -1,15 +1,13 @@
 #include "load.h"
 
-#include <pthread.h>
 #include <sys/epoll.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "crowd.h"
+#include "interrupt.h"
 #include "sandbox.h"
 
 #define MOST_EVENTS 64
-/* With one, a core would idle whenever a shell and its parent met on another. */
-#define SPAWNERS_PER_CORE 2
 
 static void close_client(void *client)
 {
@@ -95,50 +93,69 @@ int load_http(void *context, double duration_ms, struct tally *tally, struct err
     return r;
 }
 
-struct spawner {
-    pthread_t thread;
-    struct bare *bare;
-    double end;
-    struct samples latencies;
-    int result;
-    struct error err;
-};
-
-static void *keep_spawning(void *argument)
+static int keep_spawning(void *context, struct runner *runner, struct error *err)
 {
-    struct spawner *spawner = argument;
+    struct bare_load *load = context;
+    int r;
     do {
         double elapsed_ms = 0;
-        spawner->result = bare_time(spawner->bare, &elapsed_ms, &spawner->err);
-        samples_add(&spawner->latencies, elapsed_ms);
-    } while (spawner->result == 0 && now_ms() < spawner->end);
-    return NULL;
+        r = bare_time(&load->bare, &elapsed_ms, err);
+        samples_add(&runner->latencies, elapsed_ms);
+    } while (r == 0 && now_ms() < runner->began_at + load->duration_ms);
+    return r;
 }
 
 int load_bare(void *context, double duration_ms, struct tally *tally, struct error *err)
 {
-    size_t wanted = (size_t)SPAWNERS_PER_CORE * uv_available_parallelism();
-    cleanup_free struct spawner *spawners = xzalloc(wanted * sizeof *spawners);
+    struct bare_load *load = context;
+    load->duration_ms = duration_ms;
     double start = now_ms();
-
-    int r = 0;
-    size_t count = 0;
-    while (r == 0 && count < wanted) {
-        struct spawner *spawner = &spawners[count];
-        *spawner = (struct spawner){.bare = context, .end = start + duration_ms};
-        int cause = pthread_create(&spawner->thread, NULL, keep_spawning, spawner);
-        if (cause)
-            r = error_set(err, -cause, "start a thread");
-        else
-            count++;
-    }
-    for (struct spawner *spawner = spawners; spawner < spawners + count; spawner++) {
-        pthread_join(spawner->thread, NULL);
-        if (spawner->result < 0)
-            r = error_text(err, spawner->result, "%s", spawner->err.message);
-        samples_add_all(&tally->latencies, &spawner->latencies);
-        samples_clear(&spawner->latencies);
-    }
+    int r = crowd_run(load->threads, keep_spawning, load, &tally->latencies, err);
     tally->elapsed_ms += now_ms() - start;
     return r;
+}
+
+static int keep_cycling(void *context, struct runner *runner, struct error *err)
+{
+    const struct cycle_load *load = context;
+    struct bench *visitor = &load->visitors[runner->index];
+    double end = runner->began_at + load->duration_ms;
+    double due = runner->began_at + load->period_ms * (double)runner->index / (double)load->count;
+    while (MAX(due, now_ms()) < end) {
+        int r = due > now_ms() ? pause_ms((int64_t)(due - now_ms()), err) : 0;
+        if (r < 0)
+            return r;
+
+        cleanup_arena struct arena arena = {0};
+        const char *id = NULL;
+        double start = now_ms();
+        r = sandbox_create(visitor, &arena, &id, err);
+        samples_add(&runner->latencies, now_ms() - start);
+        if (r < 0 ||
+            (r = sandbox_run_command(visitor, id, err) ?: sandbox_stop_all(visitor, err)) < 0)
+            return r;
+        due = start + load->period_ms;
+    }
+    return 0;
+}
+
+int load_cycles(void *context, double duration_ms, struct tally *tally, struct error *err)
+{
+    struct cycle_load *load = context;
+    load->duration_ms = duration_ms;
+    double start = now_ms();
+    int r = crowd_run(load->count, keep_cycling, load, &tally->latencies, err);
+    r = r ?: bench_settle(load->bench, err);
+    tally->elapsed_ms += now_ms() - start;
+    return r;
+}
+
+double cycle_load_warm_percent(const struct cycle_load *load)
+{
+    double warm = 0, all = 0;
+    for (size_t i = 0; i < load->count; i++) {
+        warm += (double)load->visitors[i].warm_creates;
+        all += (double)load->visitors[i].creates;
+    }
+    return 100 * warm / all;
 }

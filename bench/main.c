@@ -21,9 +21,9 @@ static struct {
 } given = {.seconds = 12, .file_mib = 1024};
 
 /* Memory comes first, so that its figures do not depend on which other rows were chosen. */
-static const struct row *const local_families[] = {memory_rows,     latency_rows,  repl_rows,
-                                                   rate_rows,       transfer_rows, egress_rows,
-                                                   checkpoint_rows, NULL};
+static const struct row *const local_families[] = {
+    memory_rows, latency_rows,  repl_rows,   rate_rows,       crowd_rows,
+    scale_rows,  transfer_rows, egress_rows, checkpoint_rows, NULL};
 static const struct row *const cluster_families[] = {cluster_rows, NULL};
 
 /* NULL past the last. */
@@ -59,10 +59,15 @@ static void print_rows(FILE *out)
     fputs("\n", out);
 }
 
+static bool is_named(const struct row *row, const char *name)
+{
+    return strcasecmp(name, row->name) == 0 || strcasecmp(name, row->comes_with ?: "") == 0;
+}
+
 static bool is_row(const char *name)
 {
     for (size_t i = 0; row_at(i); i++)
-        if (strcasecmp(name, row_at(i)->name) == 0)
+        if (is_named(row_at(i), name))
             return true;
     return false;
 }
@@ -70,8 +75,7 @@ static bool is_row(const char *name)
 static bool is_chosen(const struct row *row)
 {
     for (size_t i = 0; i < given.names.count; i++)
-        if (strcasecmp(given.names.items[i], row->name) == 0 ||
-            strcasecmp(given.names.items[i], row->comes_with ?: "") == 0)
+        if (is_named(row, given.names.items[i]))
             return true;
     return given.names.count == 0;
 }
@@ -125,6 +129,14 @@ static int run_row(struct bench *bench, const struct row *row, cJSON *results, s
     return r < 0 ? error_wrap(err, r, "%s", row->name) : 0;
 }
 
+static int run_row_on_own_stack(const struct row *row, cJSON *results, struct error *err)
+{
+    struct bench own = {.seconds = given.seconds, .pool_size = row->pool_size};
+    int r = bench_open(&own, NULL, err) ?: run_row(&own, row, results, err);
+    int closed = bench_close(&own, r < 0 ? &(struct error){0} : err);
+    return r ?: closed;
+}
+
 static int run_rows(struct bench *bench, cJSON *results, struct error *err)
 {
     cJSON *health = NULL;
@@ -132,10 +144,12 @@ static int run_rows(struct bench *bench, cJSON *results, struct error *err)
     if (r < 0 || (r = bench_read_health(bench, &bench->arena, &health, err)) < 0)
         return r;
     report_begin(bench, health);
-    for (size_t i = 0; row_at(i); i++)
-        if (is_chosen(row_at(i)) && (r = run_row(bench, row_at(i), results, err)) < 0)
-            return r;
-    return 0;
+    const struct row *row;
+    for (size_t i = 0; r == 0 && (row = row_at(i)); i++)
+        if (is_chosen(row))
+            r = row->pool_size ? run_row_on_own_stack(row, results, err)
+                               : run_row(bench, row, results, err);
+    return r;
 }
 
 static int save(const cJSON *results, struct error *err)

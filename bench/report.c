@@ -101,7 +101,8 @@ static void print_row(const struct row *row, const struct figures *figures)
     printf(COLUMNS, row->name, quantity(&arena, figures->value, unit),
            quantity(&arena, figures->baseline, unit),
            arena_printf(&arena, "%.*fx", ratio_of(figures) < 0.1 ? 4 : 3, ratio_of(figures)),
-           describe_target(&arena, row), verdict(meets_target(row, figures)),
+           row->target ? describe_target(&arena, row) : "-",
+           row->target ? verdict(meets_target(row, figures)) : "-",
            quantity(&arena, figures->ours.p50, percentile_unit),
            quantity(&arena, figures->ours.p95, percentile_unit),
            quantity(&arena, figures->ours.p99, percentile_unit),
@@ -134,7 +135,10 @@ void report_row(const struct row *row, const struct figures *figures, cJSON *res
     add_rounded(entry, "baseline", figures->baseline);
     add_rounded(entry, "ratio", ratio_of(figures));
     json_add_text(entry, "unit", units[row->kind].value);
-    json_add_bool(entry, "met", meets_target(row, figures));
+    if (row->target) {
+        add_rounded(entry, "target", row->target);
+        json_add_bool(entry, "met", meets_target(row, figures));
+    }
     if (row->kind == ROW_LATENCY)
         json_add_bool(entry, "p99_met", meets_p99_rule(figures));
     json_add_text(entry, "percentile_unit", units[row->kind].percentiles);

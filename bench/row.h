@@ -26,11 +26,12 @@ struct figures {
 struct row {
     const char *name;
     enum row_kind kind;
-    double target;
+    double target; /* 0: none */
     /* It starts on a settled stack. Its sandboxes are stopped afterwards, and `arena` cleared. */
     int (*measure)(struct bench *bench, struct arena *arena, struct figures *ret,
                    struct error *err);
-    const char *comes_with; /* another row whose name also chooses this one, or NULL */
+    const char *comes_with; /* another name that also chooses it, or NULL */
+    int pool_size;          /* if not 0, it gets a stack of its own with a pool of this size */
 };
 
 extern const struct row memory_rows[];
@@ -38,6 +39,8 @@ extern const struct row latency_rows[];
 extern const struct row repl_rows[];
 extern const struct row cluster_rows[];
 extern const struct row rate_rows[];
+extern const struct row crowd_rows[];
+extern const struct row scale_rows[];
 extern const struct row transfer_rows[];
 extern const struct row egress_rows[];
 extern const struct row checkpoint_rows[];

@@ -25,6 +25,8 @@ int sandbox_accept(struct bench *bench, struct arena *arena, enum warmth warmth,
         return client_reject(&bench->api, "a sandbox from a pool", err);
     if (warmth == COLD && !cJSON_IsFalse(is_warm))
         return client_reject(&bench->api, "a sandbox from no pool", err);
+    bench->creates++;
+    bench->warm_creates += cJSON_IsTrue(is_warm);
     *ret_id = id;
     return 0;
 }

@@ -13,6 +13,18 @@ static int take_turn(struct bench *bench, const struct pace *pace, struct side s
     return r;
 }
 
+int turns_repeat(struct bench *bench, const struct pace *pace, struct side side, double duration_ms,
+                 struct samples *samples, struct error *err)
+{
+    int r = 0;
+    for (int i = 0; r == 0 && i < pace->warm_up_turns; i++)
+        r = take_turn(bench, pace, side, NULL, err);
+    double end = now_ms() + duration_ms;
+    while (r == 0 && now_ms() < end)
+        r = take_turn(bench, pace, side, samples, err);
+    return r;
+}
+
 int turns_alternate(struct bench *bench, const struct pace *pace, struct side ours,
                     struct side theirs, struct figures *ret, struct error *err)
 {

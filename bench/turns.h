@@ -15,6 +15,9 @@ struct pace {
     int least_turns;  /* even if they outlast the row's time */
 };
 
+/* Adds one side's times, over `duration_ms`, to `samples`. */
+MUST_CHECK int turns_repeat(struct bench *bench, const struct pace *pace, struct side side,
+                            double duration_ms, struct samples *samples, struct error *err);
 /* The value and the baseline are the median times. */
 MUST_CHECK int turns_alternate(struct bench *bench, const struct pace *pace, struct side ours,
                                struct side theirs, struct figures *ret, struct error *err);

@@ -4,33 +4,15 @@
 
 #include "../../cli/stack/redis.h"
 #include "../bare.h"
+#include "../calls.h"
 #include "../cold_pod.h"
 #include "../nginx.h"
-#include "../sandbox.h"
 #include "../swerex.h"
-#include "../turns.h"
 #include "common/net.h"
 
-static const struct pace command_pace = {100, false, 2};
-/* The warm-up outlasts the default pool, so every pod that is measured has idled about as long. */
-static const struct pace create_pace = {10, true, 20};
 /* A turn of Kubernetes's takes from a fifth of a second to several. */
 static const struct pace kubectl_pace = {5, false, 2, 50};
 static const struct pace pod_pace = {2, true, 20, 15};
-
-struct command {
-    struct client *client;
-    struct slice request;
-};
-
-static int time_command(void *context, double *ret_ms, struct error *err)
-{
-    const struct command *command = context;
-    double start = now_ms();
-    int r = client_call(command->client, command->request, err);
-    *ret_ms = now_ms() - start;
-    return r ?: sandbox_check_result(command->client, err);
-}
 
 static int compare_with_command(struct bench *bench, struct arena *arena, const struct pace *pace,
                                 struct side theirs, struct figures *ret, struct error *err)
@@ -67,32 +49,6 @@ static int measure_peer_exec(struct bench *bench, struct arena *arena, struct fi
     }
     int removed = server_remove(&peer.server, r < 0 ? &(struct error){0} : err);
     return r ?: removed;
-}
-
-struct creation {
-    struct bench *bench;
-    enum warmth warmth;
-    bool runs_command;
-};
-
-static int time_creation(void *context, double *ret_ms, struct error *err)
-{
-    const struct creation *creation = context;
-    struct bench *bench = creation->bench;
-    cleanup_arena struct arena arena = {0};
-    struct slice request = sandbox_create_request(bench, &arena, creation->warmth);
-
-    const char *id = NULL;
-    double start = now_ms();
-    int r = client_call(&bench->api, request, err);
-    *ret_ms = now_ms() - start;
-    r = r ?: sandbox_accept(bench, &arena, creation->warmth, &id, err);
-    if (r == 0 && creation->runs_command) {
-        r = client_call(&bench->api, sandbox_command_request(bench, &arena, id), err);
-        *ret_ms = now_ms() - start;
-        r = r ?: sandbox_check_result(&bench->api, err);
-    }
-    return r ?: sandbox_stop_all(bench, err);
 }
 
 static int compare_with_bwrap(struct creation *creation, struct arena *arena, struct figures *ret,

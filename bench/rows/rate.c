@@ -1,4 +1,6 @@
 /* Calls a second under load, ours and the baseline's in alternating spells. */
+#include <uv.h>
+
 #include "../interrupt.h"
 #include "../load.h"
 #include "../nginx.h"
@@ -8,6 +10,10 @@
 #define CLIENTS 32
 #define SPELL_MS 500
 #define PAUSE_MS 50
+/* With one, a core would idle whenever a shell and its parent met on another. */
+#define SPAWNERS_PER_CORE 2
+#define CHURNERS 2
+#define CHURN_SPELL_MS 2000
 
 struct side {
     int (*run)(void *context, double duration_ms, struct tally *tally, struct error *err);
@@ -15,11 +21,11 @@ struct side {
     struct tally tally;
 };
 
-static int take_turns(struct side *ours, struct side *theirs, struct error *err)
+static int take_turns(double spell_ms, struct side *ours, struct side *theirs, struct error *err)
 {
-    int r = pause_ms(PAUSE_MS, err) ?: ours->run(ours->context, SPELL_MS, &ours->tally, err);
+    int r = pause_ms(PAUSE_MS, err) ?: ours->run(ours->context, spell_ms, &ours->tally, err);
     r = r ?: pause_ms(PAUSE_MS, err);
-    return r ?: theirs->run(theirs->context, SPELL_MS, &theirs->tally, err);
+    return r ?: theirs->run(theirs->context, spell_ms, &theirs->tally, err);
 }
 
 static void forget(struct side *side)
@@ -28,16 +34,16 @@ static void forget(struct side *side)
     side->tally = (struct tally){0};
 }
 
-static int alternate(struct bench *bench, struct side *ours, struct side *theirs,
+static int alternate(struct bench *bench, double spell_ms, struct side *ours, struct side *theirs,
                      struct figures *ret, struct error *err)
 {
-    int r = bench_settle(bench, err) ?: take_turns(ours, theirs, err);
+    int r = bench_settle(bench, err) ?: take_turns(spell_ms, ours, theirs, err);
     forget(ours);
     forget(theirs);
 
     double end = now_ms() + 1000 * (double)bench->seconds;
     while (r == 0 && now_ms() < end)
-        r = take_turns(ours, theirs, err);
+        r = take_turns(spell_ms, ours, theirs, err);
     if (r < 0)
         return r;
     ret->ours = samples_summarize(&ours->tally.latencies);
@@ -55,9 +61,9 @@ static double generator_percent(const struct side *side)
 static int measure_exec_rate(struct bench *bench, struct arena *arena, struct figures *ret,
                              struct error *err)
 {
-    struct bare shell;
+    struct bare_load shell = {(size_t)SPAWNERS_PER_CORE * uv_available_parallelism()};
     struct http_load load = http_load_new(arena, bench->api.port, CLIENTS);
-    int r = bare_shell(bench, arena, &shell, err);
+    int r = bare_shell(bench, arena, &shell.bare, err);
     for (size_t i = 0; r == 0 && i < load.count; i++) {
         const char *id;
         if ((r = sandbox_create(bench, arena, &id, err)) == 0)
@@ -66,7 +72,7 @@ static int measure_exec_rate(struct bench *bench, struct arena *arena, struct fi
 
     CLEANUP(forget) struct side ours = {load_http, &load};
     CLEANUP(forget) struct side theirs = {load_bare, &shell};
-    if (r < 0 || (r = alternate(bench, &ours, &theirs, ret, err)) < 0)
+    if (r < 0 || (r = alternate(bench, SPELL_MS, &ours, &theirs, ret, err)) < 0)
         return r;
     ret->note =
         arena_printf(arena, "the generator took %.0f%% of a core", generator_percent(&ours));
@@ -121,7 +127,7 @@ static int measure_gateway_rate(struct bench *bench, struct arena *arena, struct
     struct http_load to_nginx = same_call(arena, nginx.port, request, reply);
     CLEANUP(forget) struct side ours = {load_http, &to_gateway};
     CLEANUP(forget) struct side theirs = {load_http, &to_nginx};
-    r = r ?: alternate(bench, &ours, &theirs, ret, err);
+    r = r ?: alternate(bench, SPELL_MS, &ours, &theirs, ret, err);
     if (r == 0)
         ret->note = arena_printf(arena, "the generator took %.0f%% of a core, and %.0f%% for nginx",
                                  generator_percent(&ours), generator_percent(&theirs));
@@ -129,8 +135,23 @@ static int measure_gateway_rate(struct bench *bench, struct arena *arena, struct
     return r ?: removed;
 }
 
+static int measure_churn(struct bench *bench, struct arena *arena, struct figures *ret,
+                         struct error *err)
+{
+    struct bare_load bwrap = {CHURNERS};
+    struct cycle_load cycles = {bench, bench_visitors(bench, arena, CHURNERS), CHURNERS};
+    CLEANUP(forget) struct side ours = {load_cycles, &cycles};
+    CLEANUP(forget) struct side theirs = {load_bare, &bwrap};
+    int r = bare_bwrap(bench, arena, &bwrap.bare, err);
+    if (r < 0 || (r = alternate(bench, CHURN_SPELL_MS, &ours, &theirs, ret, err)) < 0)
+        return r;
+    ret->note = arena_printf(arena, "%.1f%% were warm", cycle_load_warm_percent(&cycles));
+    return 0;
+}
+
 const struct row rate_rows[] = {
     {"exec_rate", ROW_RATE, 0.6, measure_exec_rate},
     {"gateway_rate", ROW_RATE, 0.3, measure_gateway_rate},
+    {"churn", ROW_RATE, 0.35, measure_churn},
     {0},
 };
