@@ -43,10 +43,7 @@ static int query(struct arena *arena, const char *sql, struct sql_params params,
     int r = postgres_query(store.postgres, arena, sql, params, &rows, err);
     if (r != 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_checkpoint(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, PQntuples(rows), read_checkpoint, ret);
     return 0;
 }
 

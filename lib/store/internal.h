@@ -24,6 +24,16 @@ MUST_CHECK int store_find(struct arena *arena, const char *sql, struct sql_param
 MUST_CHECK int store_query_texts(struct arena *arena, const char *sql, struct sql_params params,
                                  const char ***ret, struct error *err);
 
+/* Fills `list->items` from the first `how_many` of `rows`, each with `read(struct row *, item *)`.
+ */
+#define READ_ROWS(arena, rows, how_many, read, list)                                               \
+    do {                                                                                           \
+        (list)->count = (how_many);                                                                \
+        (list)->items = arena_alloc(arena, (list)->count * sizeof *(list)->items);                 \
+        for (size_t each = 0; each < (list)->count; each++)                                        \
+            read(&(struct row){rows, (int)each}, &(list)->items[each]);                            \
+    } while (0)
+
 /*
  * postgres_query() for a statement of a report, which only reads. It runs on the read replica if
  * that has all that was committed before this call, and otherwise on the primary.

@@ -73,9 +73,7 @@ int invitation_list(struct arena *arena, const char *org_id, int64_t limit, int6
                        &ret->count, &ret->total, err);
     if (r < 0)
         return r;
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_invitation(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, ret->count, read_invitation, ret);
     return 0;
 }
 

@@ -52,9 +52,7 @@ int key_record_list(struct arena *arena, struct key_holder holder, int64_t limit
                        &rows, &ret->count, &ret->total, err);
     if (r < 0)
         return r;
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_key(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, ret->count, read_key, ret);
     return 0;
 }
 

@@ -27,30 +27,18 @@ static void read_dimension(struct row *row, struct metered *metered)
     }
 }
 
-static int query_metered(const char *sql, const char *id, struct metered *ret, struct error *err)
+int metering_load_sandbox(const char *sandbox_id, struct metered *ret, struct error *err)
 {
     cleanup_arena struct arena arena = {0};
     const PGresult *rows;
-    int r = postgres_query(store.postgres, &arena, sql, SQL_PARAMS(id), &rows, err);
+    int r = postgres_query(store.postgres, &arena, "SELECT * FROM usage_of_sandbox($1)",
+                           SQL_PARAMS(sandbox_id), &rows, err);
     if (r < 0)
         return r;
     *ret = (struct metered){0};
     for (int i = 0; i < PQntuples(rows); i++)
         read_dimension(&(struct row){rows, i}, ret);
     return 0;
-}
-
-int metering_load_sandbox(const char *sandbox_id, struct metered *ret, struct error *err)
-{
-    return query_metered("SELECT * FROM usage_of_sandbox($1)", sandbox_id, ret, err);
-}
-
-int metering_load_totals(const char *org_id, struct metered *ret, struct error *err)
-{
-    return query_metered("SELECT dimension, quantity, div(worth, quantity_per_unit)"
-                         " FROM usage_totals LEFT JOIN usage_prices USING (dimension)"
-                         " WHERE org_id = $1",
-                         org_id, ret, err);
 }
 
 /* The first row is the range. The others are a period and a dimension each. */

@@ -43,14 +43,6 @@ static inline int64_t metered_runtime_ms(const struct metered *metered, int64_t 
 MUST_CHECK int metering_load_sandbox(const char *sandbox_id, struct metered *ret,
                                      struct error *err);
 
-/*
- * All that has been recorded, so every figure only grows, whatever happens to prices. A sandbox
- * that has ended is in it after METERING_INTERVAL_MS; one that runs is up to 12 intervals behind,
- * and what is still stored, 720. In SQL: the view `organization_usage`, with a row for each that
- * has used anything.
- */
-MUST_CHECK int metering_load_totals(const char *org_id, struct metered *ret, struct error *err);
-
 struct usage_range {
     const char *length; /* of its periods: "hour", "day" or "month", in UTC */
     int64_t start;      /* Unix milliseconds */

@@ -123,10 +123,7 @@ static int query_sandboxes(struct arena *arena, const char *sql, struct sql_para
     int r = postgres_query(store.postgres, arena, sql, params, &rows, err);
     if (r < 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_sandbox(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, PQntuples(rows), read_sandbox, ret);
     return 0;
 }
 

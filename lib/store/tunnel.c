@@ -51,10 +51,7 @@ int tunnel_list(struct arena *arena, const char *sandbox_id, struct tunnel_list 
     int r = postgres_query(store.postgres, arena, sql, SQL_PARAMS(sandbox_id), &rows, err);
     if (r < 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_tunnel(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, PQntuples(rows), read_tunnel, ret);
     return 0;
 }
 

@@ -95,9 +95,7 @@ int user_list(struct arena *arena, const char *org_id, int64_t limit, int64_t of
                        &ret->count, &ret->total, err);
     if (r < 0)
         return r;
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        read_user(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, ret->count, read_user, ret);
     return 0;
 }
 

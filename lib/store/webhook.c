@@ -71,9 +71,7 @@ int webhook_list(struct arena *arena, const char *org_id, int64_t limit, int64_t
                        &ret->count, &ret->total, err);
     if (r < 0)
         return r;
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++)
-        webhook_read_row(&(struct row){rows, (int)i}, &ret->items[i]);
+    READ_ROWS(arena, rows, ret->count, webhook_read_row, ret);
     return 0;
 }
 
