@@ -14,19 +14,37 @@ void mask_add(struct mask *mask, struct slice text)
     mask->longest = MAX(mask->longest, text.size);
 }
 
+/*
+ * Two matches that overlap, `period` apart, may start a run of them. Gives the last, without the
+ * search for each that would make a text such as "aaaa" take quadratic time.
+ */
+static const char *last_of_run(const char *match, size_t period, struct slice text, const char *end)
+{
+    const char *repeated = text.data + text.size - period;
+    while ((size_t)(end - match) >= text.size + period &&
+           memcmp(match + text.size, repeated, period) == 0)
+        match += period;
+    return match;
+}
+
+static void overwrite_text(struct slice text, struct slice bytes, char *copy)
+{
+    const char *end = bytes.data + bytes.size;
+    const char *last = NULL;
+    for (const char *from = bytes.data; (from = memmem(from, end - from, text.data, text.size));
+         from = last + 1) {
+        bool overlaps = last && (size_t)(from - last) < text.size;
+        last = overlaps ? last_of_run(from, from - last, text, end) : from;
+        memset(copy + (from - bytes.data), '*', last - from + text.size);
+    }
+}
+
 /* Searches `bytes`, and writes to the same places in `copy`. */
 static void overwrite(const struct mask *mask, struct slice bytes, char *copy)
 {
     const struct slice *texts = (const struct slice *)mask->texts.data;
-    for (size_t i = 0; i < mask->texts.size / sizeof *texts; i++) {
-        const char *found;
-        size_t from = 0;
-        while (
-            (found = memmem(bytes.data + from, bytes.size - from, texts[i].data, texts[i].size))) {
-            memset(copy + (found - bytes.data), '*', texts[i].size);
-            from = found - bytes.data + texts[i].size;
-        }
-    }
+    for (size_t i = 0; i < mask->texts.size / sizeof *texts; i++)
+        overwrite_text(texts[i], bytes, copy);
 }
 
 /* How many bytes at the end could belong to a text that is not yet complete. */

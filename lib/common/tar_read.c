@@ -279,9 +279,13 @@ static int advance(struct tar_reader *reader, struct slice *input, struct error 
         return GOES_ON;
     default:
         /* A header that was wiped looks like the end, until more follows. */
-        return is_all_zero(take(reader, input, INT64_MAX))
-                   ? TAR_NEEDS_INPUT
-                   : refuse(reader, "goes on after the mark of its end", err);
+        while (input->size > 0)
+            if (!is_all_zero(
+                    take(reader, input, tar_padding(reader->position) ?: TAR_BLOCK_SIZE))) {
+                reader->position += tar_padding(reader->position);
+                return refuse(reader, "goes on after the mark of its end", err);
+            }
+        return TAR_NEEDS_INPUT;
     }
 }
 

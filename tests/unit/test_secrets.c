@@ -35,6 +35,25 @@ static void masking_in_pieces_equals_masking_at_once(void **state)
     }
 }
 
+static void matches_that_overlap_are_all_masked(void **state)
+{
+    const struct {
+        const char *secret;
+        const char *text;
+        const char *masked;
+    } cases[] = {
+        {"abcab", "xabcabcabca", "x********ca"},
+        {"abcab", "abcabcabcabcabxabcab", "**************x*****"},
+        {"aabaa", "aabaaabaabaa-", "************-"},
+        {"aa", "aaaaaba", "*****ba"},
+    };
+    FOR_EACH_CASE(each, cases) {
+        CLEANUP(mask_clear) struct mask mask = {0};
+        mask_add(&mask, slice_of(each->secret));
+        assert_string_equal(mask_text(&mask, &mask.arena, each->text), each->masked);
+    }
+}
+
 static void what_is_held_says_nothing_of_the_text(void **state)
 {
     const struct {
@@ -108,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masking_in_pieces_equals_masking_at_once),
+        cmocka_unit_test(matches_that_overlap_are_all_masked),
         cmocka_unit_test(what_is_held_says_nothing_of_the_text),
         cmocka_unit_test(a_secret_is_bound_to_its_hosts_alone),
         cmocka_unit_test(times_are_read_or_refused),

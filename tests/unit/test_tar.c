@@ -138,6 +138,18 @@ static void test_damage_is_read_alike_however_it_is_cut(void **state)
     assert_in_range(refusals, 400, 3600);
 }
 
+static void test_bytes_after_the_end_are_placed_by_their_block(void **state)
+{
+    char archive[8 * TAR_BLOCK_SIZE] = {[3 * TAR_BLOCK_SIZE + 7] = 'x'};
+    for (uint64_t seed = 1, round = 0; round < 20; round++) {
+        cleanup_buffer struct buffer seen = {0};
+        struct error err;
+        assert_int_equal(read_all((struct slice){archive, sizeof archive}, &seed, &seen, &err),
+                         -EBADMSG);
+        assert_contains(err.message, "after the mark of its end, before byte 2048");
+    }
+}
+
 static void test_sizes_past_the_octal_field(void **state)
 {
     cleanup_buffer struct buffer archive = {0};
@@ -161,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_round_trips_and_cuts),
         cmocka_unit_test(test_damage_is_read_alike_however_it_is_cut),
+        cmocka_unit_test(test_bytes_after_the_end_are_placed_by_their_block),
         cmocka_unit_test(test_sizes_past_the_octal_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
