@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { Client, FlatClient, NotFoundError, StateSetSandbox } from "@emberpod/sdk";
-import { all, eventually, first, serve } from "./helpers.js";
+import { all, eventually, first } from "./helpers.js";
 
 const WITHOUT_A_METHOD: [RegExp, string][] = [
   [
@@ -307,14 +307,14 @@ test("events", async () => {
 
 test("webhooks", async () => {
   const { webhooks } = client;
-  await using receiver = await serve((_, response) => response.end());
-  const { id } = await webhooks.create(receiver.url, { events: "sandbox.error", retry_count: 0 });
+  const url = process.env.RECEIVER_URL as string;
+  const { id } = await webhooks.create(url, { events: "sandbox.error", retry_count: 0 });
   await webhooks.update(id, { timeout_ms: 5000 });
   assert.equal((await webhooks.get(id)).timeout_ms, (await first(webhooks.list())).timeout_ms);
   const sent = [(await webhooks.test(id)).delivery.id, (await webhooks.test(id)).delivery.id];
   const listed = await webhooks.deliveries.list(id, { pageSize: 1 }).toArray();
   assert.deepEqual(listed.map((delivery) => delivery.id).reverse(), sent);
-  assert.equal((await webhooks.deliveries.get(id, sent[0] ?? "")).webhook_id, id);
+  assert.equal((await webhooks.deliveries.get(id, sent[0] ?? "")).status, "success");
   await assert.rejects(webhooks.deliveries.retry(id, "none"), { code: "DELIVERY_NOT_FOUND" });
   await webhooks.delete(id);
 });

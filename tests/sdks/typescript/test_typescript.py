@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from accounts import organization
+from internet import Site
 from stack import BIN, ROOT, clean_environment
 
 SDK = ROOT / "sdk/typescript"
@@ -48,13 +49,14 @@ def hello(cwd, **variables):
 
 @pytest.mark.parametrize("name", sorted(f.stem for f in Path(__file__).parent.glob("*.test.ts")))
 def test_in_node(project, stack, settings, name):
-    with organization(stack, sandboxes=1) as small:
+    with organization(stack, sandboxes=1) as small, Site() as receiver:
         done = node(
             project,
             *("--expose-gc", "--test-reporter=tap", f"{name}.js"),
             OPENAPI_FILE=ROOT / "api/openapi.json",
             MCP_SERVER_FILE=ROOT / "tests/e2e/mcp_server.sh",
             KEY_FOR_ONE_SANDBOX=small.key,
+            RECEIVER_URL=receiver.url,
             **settings,
         )
     assert "\nok 1 " in done.stdout

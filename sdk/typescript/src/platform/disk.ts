@@ -91,7 +91,7 @@ export const disk: Disk = {
     await mkdir(directory, { recursive: true });
     const skipped: string[] = [];
     const unpack = extractor(await realpath(directory), skipped);
-    let failure: (Error & { syscall?: string }) | undefined;
+    let failure: NodeJS.ErrnoException | undefined;
     let hasEnded = false;
     unpack.on("error", (error) => {
       failure ??= error;
@@ -103,7 +103,8 @@ export const disk: Disk = {
       unpack.write(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
       if (failure) break;
     }
-    if (failure?.syscall) throw failure;
+    // A full disk or the like is no fault of the archive.
+    if (failure?.errno) throw failure;
     if (failure || !hasEnded) {
       throw new ApiError(`cannot extract into ${directory}: ${failure?.message ?? "it was cut"}`, {
         code: "INVALID_ARCHIVE",
