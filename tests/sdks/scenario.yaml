@@ -75,9 +75,9 @@ streams that are cut:
   steps:
     # More cuts than retries, each after some progress.
     - call: stream
-      args: {sandbox: <box>, command: "echo ran >> runs; for n in $(seq 12); do echo é$n; sleep 0.05; done"}
-      faults: [{cut_after: 120}, {cut_after: 120, cleanly: true}, {status: 502}, {cut_after: 120}, {cut_after: 120}, {cut_after: 20}]
-      value: {stdout: {$counts_to: 12}, exit_code: 0}
+      args: {sandbox: <box>, command: "echo ran >> runs; seq -f é%.0f 200000"}
+      faults: [{cut_after: 300001}, {cut_after: 300002, cleanly: true}, {status: 502}, {cut_after: 300003}, {cut_after: 300004}, {cut_after: 20}]
+      value: {stdout: {$counts_to: 200000}, exit_code: 0}
     - call: stream
       args: {sandbox: <box>, command: "echo ran >> runs; echo é1"}
       faults: [{lose_reply: true}, {cut_after: 3}]
