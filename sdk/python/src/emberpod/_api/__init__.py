@@ -1,0 +1,1 @@
+"""The calls, by subject. Each is written once: see `_faces`."""
