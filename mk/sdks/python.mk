@@ -2,9 +2,10 @@
 
 PYTHON_SDK_CORE = $(wildcard $(addprefix sdk/python/src/emberpod/,*.py _api))
 
-# It fills uv's cache, from which the tests build and install the package.
+# The pins are those for Python 3.10. This also fills uv's cache, from which the tests install.
 build/sdks/python/installed: tests/sdks/python/constraints.txt $(VENV)/installed
-	$(VENV)/bin/uv pip install --quiet --python $(VENV) --target $(@D) -r $<
+	$(VENV)/bin/uv venv --quiet --clear --no-project --python /usr/bin/python3 $(@D)
+	$(VENV)/bin/uv pip install --quiet --python $(@D) -r $<
 	@touch $@
 
 .PHONY: sdk-tools-python sdk-lint-python
@@ -15,4 +16,4 @@ sdk-lint-python: sdk-tools-python
 	$(VENV)/bin/ruff check --quiet sdk/python tests/sdks/python
 	$(VENV)/bin/ruff format --quiet --check sdk/python tests/sdks/python
 	$(VENV)/bin/mypy --strict --python-version 3.10 --cache-dir build/sdks/mypy \
-		$(PYTHON_SDK_CORE) tests/sdks/python/typed_use.py
+		--python-executable build/sdks/python/bin/python $(PYTHON_SDK_CORE) tests/sdks/python/typed_use.py

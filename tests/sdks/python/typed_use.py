@@ -1,9 +1,9 @@
 """Never run: mypy holds both clients to these types, and fails if an `ignore` is not needed."""
 
 from collections.abc import AsyncGenerator, Generator
-from typing import assert_type
 
 from emberpod import AsyncClient, AsyncSandbox, Client, Sandbox, models
+from typing_extensions import assert_type  # noqa: UP035
 
 
 def blocking(client: Client) -> None:
