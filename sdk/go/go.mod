@@ -1,0 +1,3 @@
+module emberpod.dev/emberpod
+
+go 1.24

@@ -1,0 +1,131 @@
+"""What the scenario cannot say: it needs more of the driver, or the test's hand during a call."""
+
+import json
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+import yaml
+
+from accounts import organization
+from api import Sandbox, ok
+from scenario import check_against_openapi, matches
+from stack import clean_environment
+
+pytestmark = pytest.mark.parametrize(
+    "sdk",
+    [pytest.param(sdk, marks=pytest.mark.sdk(name=sdk)) for sdk in ("go",)],
+    indirect=True,
+    scope="session",
+)
+
+
+@pytest.fixture
+def admin(stack):
+    with organization(stack, sandboxes=1) as client:
+        yield client
+
+
+@pytest.fixture
+def box(admin, driver, proxy):
+    proxy.arm([])
+    driver.call("connect", {"api_key": admin.key})
+    sandbox = Sandbox(admin, driver.call("create", {})["value"])
+    sandbox.write({"file": b"old"})
+    return sandbox
+
+
+def test_the_readme_example(sdk, projects, stack, admin):
+    environment = clean_environment(EMBERPOD_URL=stack.url, EMBERPOD_API_KEY=admin.key)
+    assert subprocess.check_output([projects(sdk) / "example"], env=environment) == b"42\n"
+    assert ok(admin.get("/sandboxes"))["sandboxes"] == []
+
+
+def test_every_option_reaches_its_field(driver, proxy, box):
+    text = (Path(__file__).parent / "options.yaml").read_text()
+    expected = yaml.safe_load(text.replace("<box>", f"/sandbox/{box.id}"))
+    proxy.arm([{"status": 400}] * len(expected))
+    assert driver.call("options", {"sandbox": box.id}) == {"value": None}
+    for request, wanted in zip(proxy.requests, expected, strict=True):
+        target = urlsplit(request.target)
+        fields = dict(parse_qsl(target.query)) | json.loads(request.body or "{}")
+        assert {f"{request.method} {target.path.removeprefix('/api/v1')}": fields} == wanted
+        check_against_openapi(request)
+
+
+def test_the_key_is_not_printed(driver, admin, box):
+    printed = driver.call("describe", {"sandbox": box.id})["value"]
+    assert box.id in printed and admin.key not in printed
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"url": "localhost:1"},
+        {"url": "ftp://localhost:1"},
+        {"url": "http://localhost:1/?a"},
+        {"api_key": "one\r\nX-Two: 2"},
+    ],
+)
+def test_malformed_settings_are_refused(driver, settings):
+    error = driver.call("connect", settings)["error"]
+    assert error["kind"] == "validation" and "X-Two" not in error["message"]
+
+
+def test_an_upload_whose_source_fails_leaves_the_old_file(driver, stack, admin, box):
+    driver.call("connect", {"url": stack.url, "api_key": admin.key})
+    driver.call("get", {"sandbox": box.id})
+    error = driver.call("file.upload_failing", {"sandbox": box.id, "path": "file"})["error"]
+    assert error["kind"] == "other" and "the source broke" in error["message"]
+    assert box.read("file") == b"old"
+
+
+def test_an_upload_that_is_refused_early_says_why(driver, stack, admin, box, tmp_path):
+    driver.call("connect", {"url": stack.url, "api_key": admin.key})
+    driver.call("get", {"sandbox": box.id})
+    with open(tmp_path / "large", "wb") as large:
+        large.truncate(200_000_000)
+    reply = driver.call("file.upload", {"sandbox": box.id, "path": "/tmp", "local": large.name})
+    assert matches(reply, {"error": {"code": "IS_A_DIRECTORY"}}), reply
+
+
+def test_a_stream_that_has_been_read_is_not_sent_again(driver, proxy, box):
+    proxy.arm([{"status": 429, "code": "RATE_LIMIT_EXCEEDED"}])
+    reply = driver.call("file.upload", {"sandbox": box.id, "path": "file", "local": __file__})
+    assert reply["error"]["kind"] == "rate_limit"
+    assert box.read("file") == b"old"
+
+
+def test_a_download_resumes_more_often_than_it_retries(driver, proxy, box):
+    box.write({"file": b"0123456789"})
+    driver.call("connect", {"api_key": box.api.key, "max_retries": 1})
+    driver.call("get", {"sandbox": box.id})
+    proxy.arm([{"cut_after": 3}] * 2)
+    reply = driver.call("file.read", {"sandbox": box.id, "path": "file"})
+    assert reply == {"value": "MDEyMzQ1Njc4OQ=="}
+    assert [r.headers["Range"] for r in proxy.requests] == [None, "bytes=3-", "bytes=6-"]
+
+
+def test_a_download_never_joins_two_files(driver, proxy, box):
+    class ReplacedWhenCut(list):
+        def pop(self, index):
+            if len(self) == 1:
+                box.write({"file": b"another"})
+            return super().pop(index)
+
+    proxy.faults = ReplacedWhenCut([{"cut_after": 2}, {}])
+    reply = driver.call("file.read", {"sandbox": box.id, "path": "file"})
+    assert matches(reply, {"error": {"kind": "conflict", "code": "FILE_CHANGED"}}), reply
+
+
+def test_a_queued_create_gives_its_request_s_error(driver, admin, box):
+    with ThreadPoolExecutor() as pool:
+        create = pool.submit(driver.call, "create", {"queue": True})
+        while not (waiting := ok(admin.get("/requests"))["requests"]):
+            assert not create.done()
+            time.sleep(0.01)
+        ok(admin.delete(f"/requests/{waiting[0]['request_id']}"))
+    assert matches(create.result(), {"error": {"kind": "conflict", "code": "REQUEST_CANCELLED"}})
