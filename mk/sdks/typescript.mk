@@ -12,4 +12,4 @@ sdk-tools-typescript: $(TS_SDK)/node_modules/.package-lock.json
 sdk-lint-typescript: sdk-tools-typescript
 	node $(TS_SDK)/scripts/generate.js
 	$(TS_TOOLS)/tsc --project $(TS_SDK)
-	$(BIOME) . ../../tests/sdks/typescript
+	$(BIOME) . ../../tests/sdks/typescript ../../tests/frameworks/typescript

@@ -93,6 +93,11 @@ const statuses = spec.components.schemas.ErrorCode.anyOf.flatMap((group) =>
   group.enum.map((code) => [code, Number(group.title)]),
 );
 
+const tools = readJson("../../tools.json");
+const toolArguments = Object.entries(tools).map(
+  ([name, tool]) => `${name}: ${typeOf(tool.inputSchema)};`,
+);
+
 const types = [
   ...Object.entries(spec.components.schemas).map(
     ([name, schema]) => `${comment(schema)}export type ${name} = ${typeOf(schema)};`,
@@ -104,7 +109,8 @@ const values = [
   `type Route = { method: string; path: string; takesJson: boolean; takesKey: boolean };`,
   `export const ROUTES: Record<keyof Operations, Route> = ${quote(routes)};`,
   `export const STATUSES: Record<string, number> = ${quote(Object.fromEntries(statuses))};`,
-  `export const TOOLS = ${quote(readJson("../../tools.json"))};`,
+  `export const TOOLS = ${quote(tools)};`,
+  `export interface ToolArguments {${toolArguments.join("\n")}}`,
 ];
 
 rmSync(at("../dist"), { recursive: true, force: true });

@@ -1,6 +1,6 @@
 import { platform } from "#platform";
 import { type Content, collect, toBase64, toBytes, toText } from "./bytes.js";
-import { download } from "./download.js";
+import { type ByteRange, download } from "./download.js";
 import { type Delivered, EventStream } from "./event-stream.js";
 import type * as Api from "./generated/api.js";
 import { byCursor, type Listing, type ListOptions, list } from "./pages.js";
@@ -8,6 +8,7 @@ import { type CallOptions, callOf, type Options, SandboxResource } from "./trans
 
 export type WatchEvent = Delivered<Api.WatchEvent>;
 type WriteOptions = Options<"uploadFile", "path">;
+type ReadOptions = ByteRange & CallOptions;
 type PlaceOptions = Options<"moveFile", "source" | "destination">;
 
 /** A sandbox's files. A relative path starts at `/workspace`. */
@@ -29,17 +30,21 @@ export class Files extends SandboxResource {
     return this.api.call("writeFiles", [this.sandboxId], { ...options, files });
   }
 
-  async read(path: string, options: CallOptions = {}): Promise<Uint8Array> {
+  async read(path: string, options: ReadOptions = {}): Promise<Uint8Array> {
     return collect(await this.readStream(path, options));
   }
 
-  async readText(path: string, options: CallOptions = {}): Promise<string> {
+  async readText(path: string, options: ReadOptions = {}): Promise<string> {
     return toText(await this.read(path, options));
   }
 
   /** In constant memory. A transfer that is cut resumes, or fails the stream. */
-  async readStream(path: string, options: CallOptions = {}): Promise<ReadableStream<Uint8Array>> {
-    return download(this.api, callOf("downloadFile", [this.sandboxId], { ...options, path }));
+  async readStream(
+    path: string,
+    { offset, length, ...options }: ReadOptions = {},
+  ): Promise<ReadableStream<Uint8Array>> {
+    const call = callOf("downloadFile", [this.sandboxId], { ...options, path });
+    return download(this.api, call, { offset, length });
   }
 
   /** Streams a local file in, with its mode. */

@@ -110,7 +110,14 @@ def test_it_installs_from_a_git_url(settings, tmp_path):
 
 def test_the_root_package_agrees_with_the_sdks():
     root, own = (json.loads((folder / "package.json").read_text()) for folder in (ROOT, SDK))
-    for field in ("name", "version", "license", "dependencies"):
+    for field in (
+        "name",
+        "version",
+        "license",
+        "dependencies",
+        "peerDependencies",
+        "peerDependenciesMeta",
+    ):
         assert root[field] == own[field]
     assert root["devDependencies"].items() <= own["devDependencies"].items()
     assert root["exports"] == {k: f"./sdk/typescript{v[1:]}" for k, v in own["exports"].items()}

@@ -144,6 +144,8 @@ test("a download resumes for as long as it makes progress, and only if it has a 
   });
   const { files } = await Sandbox.get("box", { ...server, maxRetries: 1 });
   assert.equal(await files.readText("versioned"), text);
+  assert.equal(await files.readText("versioned", { offset: 1 }), "bcdef");
+  await assert.rejects(files.readText("versioned", { length: 0 }), { name: "ValidationError" });
   await assert.rejects(files.readText("other"), ConnectionError);
 });
 
