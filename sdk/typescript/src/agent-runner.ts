@@ -1,4 +1,4 @@
-import { EmberpodError, ignoreNotFound } from "./errors.js";
+import { EmberpodError, ignoring } from "./errors.js";
 import type { FlatClient } from "./flat-client.js";
 import type * as Api from "./generated/api.js";
 
@@ -101,7 +101,7 @@ export class AgentRunner {
       id = run.sandboxId;
       return run;
     } finally {
-      if (id) await this.#client.stop(id).catch(ignoreNotFound);
+      if (id) await this.#client.stop(id).catch(ignoring("SANDBOX_NOT_FOUND"));
     }
   }
 

@@ -126,6 +126,9 @@ export async function refusalIn(response: Response): Promise<EmberpodError> {
   return errorFrom(describedIn(await response.text().catch(() => "")), factsOf(response));
 }
 
-export function ignoreNotFound(error: unknown): void {
-  if (!(error instanceof NotFoundError)) throw error;
+/** For `catch`. It goes by the code, since a proxy's 404 says nothing of a sandbox. */
+export function ignoring(...codes: Api.ErrorCode[]): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof EmberpodError && codes.some((code) => code === error.code))) throw error;
+  };
 }

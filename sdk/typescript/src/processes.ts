@@ -1,6 +1,6 @@
 import { type Content, fromBase64 } from "./bytes.js";
 import type { Command, CommandEvent } from "./commands.js";
-import { ignoreNotFound } from "./errors.js";
+import { ignoring } from "./errors.js";
 import { EventStream } from "./event-stream.js";
 import type * as Api from "./generated/api.js";
 import { byOffset, type Listing, type ListOptions, list } from "./pages.js";
@@ -121,6 +121,8 @@ export class Terminal implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#processes.kill(this.id).catch(ignoreNotFound);
+    await this.#processes
+      .kill(this.id)
+      .catch(ignoring("SANDBOX_NOT_FOUND", "SANDBOX_NOT_RUNNING", "PROCESS_NOT_FOUND"));
   }
 }

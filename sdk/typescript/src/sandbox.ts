@@ -3,7 +3,7 @@ import type { AgentSessionOptions } from "./agent-sessions.js";
 import { SandboxArtifacts } from "./artifacts.js";
 import { type Command, type CommandEvent, executeFields, type RunOptions } from "./commands.js";
 import { Computer } from "./computer.js";
-import { ConflictError, ignoreNotFound } from "./errors.js";
+import { ConflictError, ignoring, ValidationError } from "./errors.js";
 import { EventStream } from "./event-stream.js";
 import { Files } from "./files.js";
 import type * as Api from "./generated/api.js";
@@ -171,7 +171,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Ends it, and deletes its files. One that has already ended is no error. */
   async stop(options: CallOptions = {}): Promise<void> {
-    await this.#api.call("stopSandbox", [this.id], options).catch(ignoreNotFound);
+    await this.#api.call("stopSandbox", [this.id], options).catch(ignoring("SANDBOX_NOT_FOUND"));
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -222,6 +222,9 @@ export class Sandboxes extends Resource {
     metadata: Record<string, string>,
     options: CallOptions = {},
   ): Promise<string[]> {
+    // A query leaves such a filter out, and more would then be stopped than was meant.
+    const unset = Object.keys(metadata).find((name) => typeof metadata[name] !== "string");
+    if (unset !== undefined) throw new ValidationError(`metadata.${unset} must be a string`);
     return (await this.api.call("stopSandboxes", [], { ...options, metadata })).sandbox_ids;
   }
 

@@ -10,7 +10,7 @@ import pytest
 from accounts import organization
 from api import ok
 from internet import Site
-from stack import ROOT, clean_environment
+from stack import ROOT, Stack, clean_environment, running
 from test_claude_code import Model
 
 HERE = Path(__file__).parent
@@ -30,6 +30,12 @@ TOLD = [
     ["42\n[exit code 0]", False],
     ["offset is outside the file, which has 15 bytes", True],
 ]
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with running(Stack(WARM_POOL_ENABLED="false")) as own:
+        yield own
 
 
 @pytest.fixture(scope="module")
@@ -150,12 +156,16 @@ def text_of(result):
 def test_claude_agent_sdk(node):
     with plain_model(*((f"mcp__emberpod__{name}", given) for name, given in SCRIPT)) as model:
         url = f"http://{model.address}:{model.port}"
-        assert node(CLAUDE, ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY=model.key) == "Done\n"
+        # It runs on this machine, so whatever else it might call must end at the mock too.
+        confined = {"HTTPS_PROXY": url, "NO_PROXY": model.address}
+        said = node(CLAUDE, ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY=model.key, **confined)
+    assert said == "Done\n"
     for result, (text, failed) in zip(model.results, TOLD, strict=True):
         assert text_of(result).startswith(text) and result.get("is_error", False) == failed
     offered = max(
         (json.loads(each.body).get("tools", []) for each in model.requests if each.body), key=len
     )
+    offered = [tool for tool in offered if tool["name"] != "DeferredToolPlaceholder"]
     assert {tool["name"]: tool["input_schema"]["properties"].keys() for tool in offered} == {
         f"mcp__emberpod__{name}": tool["inputSchema"]["properties"].keys()
         for name, tool in TOOLS.items()

@@ -31,7 +31,9 @@ test("the parts of a long file join up", async () => {
   await box.files.write("long", whole);
   let joined = "";
   for (let offset: string | undefined = "0"; offset; ) {
-    const parts = (await call("read_file", { path: "long", offset })).split(/\n\[.* is (\d+)\]$/);
+    const parts: string[] = (await call("read_file", { path: "long", offset })).split(
+      /\n\[.* is (\d+)\]$/,
+    );
     joined += parts[0];
     offset = parts[1];
   }

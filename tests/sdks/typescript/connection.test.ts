@@ -131,6 +131,11 @@ test("a page in place of the API is an error", async () => {
   await assert.rejects(all(box.stream("any")), ApiError);
 });
 
+test("a proxy's 404 does not pass for a stop", async () => {
+  await using server = await serveBox((_, response) => response.writeHead(404).end());
+  await assert.rejects((await Sandbox.get("box", server)).stop(), { status: 404 });
+});
+
 test("invoices are paged by the last one's id", async () => {
   await using server = await serve((request, response) => {
     const isFirst = request.url === "/api/v1/billing/invoices?limit=1";

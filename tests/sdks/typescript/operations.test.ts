@@ -35,6 +35,21 @@ function recording(url: string, init: RequestInit): Promise<Response> {
 
 const clientWith = (apiKey?: string | null) => new Client({ apiKey, fetch: recording });
 const client = clientWith();
+
+/** Ends each stream after its first message. */
+const stuttering = new Client({
+  async fetch(url, init) {
+    const response = await recording(url, init);
+    if (!response.headers.get("content-type")?.includes("event-stream")) return response;
+    let text = "";
+    await first(response.body?.pipeThrough(new TextDecoderStream()) ?? assert.fail(), (piece) => {
+      text += piece;
+      return text.includes("\n\n");
+    });
+    return new Response(text.slice(0, text.indexOf("\n\n") + 2), response);
+  },
+});
+
 const box = await client.sandboxes.create();
 after(() => box.stop());
 
@@ -60,6 +75,10 @@ test("a sandbox's life", async () => {
   }
   await assert.rejects(client.sandboxes.get(forkId), NotFoundError);
   assert.equal((await first(client.sandboxes.list({ metadata: { job: "life" } }))).id, own.id);
+  await assert.rejects(
+    client.sandboxes.stopMatching({ job: "life", run: undefined as never }),
+    /metadata.run/,
+  );
   assert.deepEqual(await client.sandboxes.stopMatching({ job: "life" }), [own.id]);
   await assert.rejects(own.refresh(), NotFoundError);
   assert.equal((await client.usage.cost(own.id)).sandbox_id, own.id);
@@ -117,10 +136,13 @@ test("files", async () => {
 });
 
 test("the REPL", async () => {
-  const { repl } = box;
+  const { repl } = await stuttering.sandboxes.get(box.id);
   assert.ok((await repl.languages()).some(({ language }) => language === "javascript"));
   const events = await all(repl.stream("var x = 6", { language: "js" }));
-  assert.deepEqual([events[0]?.type, events.at(-1)?.type], ["start", "result"]);
+  assert.deepEqual(
+    events.map(({ type }) => type),
+    ["start", "result"],
+  );
   const id = (await repl.sessions.list())[0]?.id ?? "";
   const printed = await first(
     repl.sessions.stream(id, "console.log(x)"),
@@ -181,7 +203,7 @@ test("checkpoints", async () => {
 test("templates", async () => {
   const { templates } = client;
   await templates.create("app", { setup: "echo built | tee mark" });
-  assert.deepEqual((await all(templates.follow("app"))).at(-1), {
+  assert.deepEqual((await all(stuttering.templates.follow("app"))).at(-1), {
     type: "end",
     status: "succeeded",
   });
@@ -264,7 +286,7 @@ test("agent sessions", async () => {
   await sessions.run(id, "mkdir d; echo $WHO > d/note");
   await sessions.updateContext(id, { working_dir: "/workspace/d" });
   assert.notEqual((await sessions.rotate(id)).current_sandbox_id, firstSandbox);
-  assert.deepEqual((await all(sessions.stream(id, "cat note")))[0], {
+  assert.deepEqual((await all(stuttering.agentSessions.stream(id, "cat note")))[0], {
     type: "stdout",
     data: "me\n",
   });

@@ -72,6 +72,19 @@ test("no archive writes outside the directory, or passes for whole when it is cu
   }
 });
 
+test("a hard link cannot move a symbolic link to where it points outside", async () => {
+  await using dir = await scratch();
+  const archive = Buffer.concat([
+    member({ path: "d/a" }),
+    member({ path: "./d/a", type: "SymbolicLink", linkpath: "../x" }),
+    member({ path: "moved", type: "Link", linkpath: "d/a" }),
+    Buffer.alloc(1024),
+  ]);
+  await using server = await serveBox((_, response) => response.end(archive));
+  const { files } = await Sandbox.get("box", server);
+  assert.deepEqual(await files.downloadDirectory("any", dir.at()), { skipped: ["moved"] });
+});
+
 test("a large file passes in little memory", async () => {
   const [count, size] = [256, 1 << 20];
   let most = 0;

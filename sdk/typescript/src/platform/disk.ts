@@ -17,6 +17,7 @@ import { ApiError, ValidationError } from "../errors.js";
 import type { Disk } from "./platform.js";
 
 const namesIn = (path: string) => path.split("/").filter((name) => name && name !== ".");
+const plain = (path: string) => namesIn(path).join("/");
 
 /** Whether it stays inside, also through other links: `..` may only lead, up real directories. */
 function linksInside(path: string, target: string): boolean {
@@ -46,10 +47,10 @@ function extractor(cwd: string, skipped: string[]): UnpackSync {
       const entry = member as ReadEntry;
       // A hard link to a symbolic link would move that to where it points outside.
       const isKept =
-        isHarmless(entry) && (entry.type !== "Link" || files.has(entry.linkpath ?? ""));
+        isHarmless(entry) && (entry.type !== "Link" || files.has(plain(entry.linkpath ?? "")));
       if (!isKept) skipped.push(path);
-      if (isKept && entry.type === "File") files.add(path);
-      else files.delete(path);
+      if (isKept && entry.type === "File") files.add(plain(path));
+      else files.delete(plain(path));
       entry.mode = (entry.mode ?? 0o644) & 0o777;
       return isKept;
     },
