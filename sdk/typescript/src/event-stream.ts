@@ -7,6 +7,8 @@ import { type Call, parseJson, type Transport } from "./transport.js";
 export type Delivered<E> = Exclude<E, Api.ErrorEvent | Api.DoneEvent>;
 
 export interface StreamRules<E> {
+  /** The event that opens every connection, and is delivered only once. */
+  first?: string;
   /** The event after which nothing is missing. Resuming after it would repeat it. */
   last?: string;
   /** For a stream that has no ids, and so fails when it is cut. */
@@ -130,7 +132,7 @@ export class EventStream<E> implements AsyncIterable<E>, AsyncDisposable {
 
   /** Returns why another connection is needed, or nothing at the stream's end. */
   async *#readResponse(response: Response) {
-    const { last, outlivesGateway, convert = (event: E) => event } = this.#rules;
+    const { first, last, outlivesGateway, convert = (event: E) => event } = this.#rules;
     const frames = framesOf(response.body as ReadableStream<Uint8Array>);
     let isComplete = false;
     try {
@@ -147,6 +149,7 @@ export class EventStream<E> implements AsyncIterable<E>, AsyncDisposable {
           if (outlivesGateway && error.status === 503) return error;
           throw error;
         }
+        if (first && event?.type === first && this.lastEventId !== undefined) continue;
         // An event that only repeats the position, as one that opens a stream does, is no progress.
         if (id === undefined || id !== this.lastEventId) this.#retries.reset();
         this.lastEventId = id ?? this.lastEventId;

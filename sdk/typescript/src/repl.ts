@@ -26,7 +26,7 @@ export class ReplSessions extends SandboxResource {
 
   stream(id: string, code: string, options: CellOptions = {}): EventStream<CellEvent> {
     const call = callOf("executeCell", [this.sandboxId, id], { ...options, code, stream: true });
-    return new EventStream(this.api, call, { last: "result" });
+    return new EventStream(this.api, call, { first: "start", last: "result" });
   }
 
   /** Ends the running cell, and keeps the state. */
@@ -54,7 +54,7 @@ export class Repl extends SandboxResource {
 
   stream(code: string, options: DefaultCellOptions = {}): EventStream<CellEvent> {
     const call = callOf("runCode", [this.sandboxId], { ...options, code, stream: true });
-    return new EventStream(this.api, call, { last: "result" });
+    return new EventStream(this.api, call, { first: "start", last: "result" });
   }
 
   async languages(options: CallOptions = {}): Promise<Api.ReplLanguageList["languages"]> {

@@ -36,17 +36,14 @@ function recording(url: string, init: RequestInit): Promise<Response> {
 const clientWith = (apiKey?: string | null) => new Client({ apiKey, fetch: recording });
 const client = clientWith();
 
-/** Ends each stream after its first message. */
+/** Ends a stream after one message, and a resumed one after two. */
 const stuttering = new Client({
   async fetch(url, init) {
     const response = await recording(url, init);
     if (!response.headers.get("content-type")?.includes("event-stream")) return response;
-    let text = "";
-    await first(response.body?.pipeThrough(new TextDecoderStream()) ?? assert.fail(), (piece) => {
-      text += piece;
-      return text.includes("\n\n");
-    });
-    return new Response(text.slice(0, text.indexOf("\n\n") + 2), response);
+    const count = new Headers(init.headers).has("last-event-id") ? 2 : 1;
+    const messages = (await response.text()).split(/(?<=\n\n)/);
+    return new Response(messages.slice(0, count).join(""), response);
   },
 });
 
