@@ -2,6 +2,7 @@
 
 #include "common/http_transport.h"
 #include "common/net.h"
+#include "common/tls.h"
 
 #define MOST_IDLE_CONNECTIONS 8
 
@@ -11,6 +12,7 @@ struct http_client {
     struct arena arena;
     struct url url;
     enum http_version version;
+    struct tls_config *tls; /* or NULL */
 
     struct stream *idle[MOST_IDLE_CONNECTIONS];
     size_t idle_count;
@@ -37,6 +39,24 @@ int http_client_new(const char *url, enum http_version version, struct http_clie
     return 0;
 }
 
+int http_client_new_with_tls(const char *url, const char *ca_file, struct http_client **ret,
+                             struct error *err)
+{
+    struct http_client *client = xzalloc(sizeof *client);
+    int r = url_parse(&client->arena, url, 443, &client->url, err);
+    if (r == 0 && !streq(client->url.scheme, "https")) {
+        http_client_free(client);
+        r = http_client_new(url, HTTP_1, ret, err);
+        return r == -EPROTONOSUPPORT ? error_text(err, r, "its scheme must be http or https") : r;
+    }
+    if (r < 0 || (r = tls_config_for_client(ca_file, &client->tls, err)) < 0) {
+        http_client_free(client);
+        return r;
+    }
+    *ret = client;
+    return 0;
+}
+
 void http_client_free(struct http_client *client)
 {
     if (!client)
@@ -45,6 +65,7 @@ void http_client_free(struct http_client *client)
         task_group_stop(&client->session_tasks);
     while (client->idle_count)
         stream_close(client->idle[--client->idle_count]);
+    tls_config_release(client->tls);
     arena_clear(&client->arena);
     free(client);
 }
@@ -58,6 +79,17 @@ static void keep_connection(void *context, struct stream *stream)
         stream_close(stream);
 }
 
+static int connect_http1(struct http_client *client, deadline_t deadline, struct stream **ret,
+                         struct error *err)
+{
+    int r = net_connect(client->url.address, deadline, ret, err);
+    if (r < 0 || !client->tls)
+        return r;
+    if ((r = tls_connect(*ret, client->tls, client->url.name, deadline, err)) < 0)
+        stream_close(take_pointer(ret));
+    return r;
+}
+
 static int open_http1(struct http_client *client, deadline_t deadline, struct http_exchange **ret,
                       struct error *err)
 {
@@ -67,7 +99,7 @@ static int open_http1(struct http_client *client, deadline_t deadline, struct ht
         if (stream_has_ended(stream) || stream_peek(stream).size)
             stream_close(take_pointer(&stream));
     }
-    int r = stream ? 0 : net_connect(client->url.address, deadline, &stream, err);
+    int r = stream ? 0 : connect_http1(client, deadline, &stream, err);
     if (r == 0)
         *ret = http1_open(stream, keep_connection, client);
     return r;

@@ -13,6 +13,10 @@ struct http_client;
 /* `url` is http://host[:port][/prefix] or unix:///socket. Does not connect yet. */
 MUST_CHECK int http_client_new(const char *url, enum http_version version, struct http_client **ret,
                                struct error *err);
+/* The same for HTTP/1.1, and also takes https://. `ca_file` is NULL for the system's authorities.
+ */
+MUST_CHECK int http_client_new_with_tls(const char *url, const char *ca_file,
+                                        struct http_client **ret, struct error *err);
 /* Every exchange must be closed. Accepts NULL. */
 void http_client_free(struct http_client *client);
 
