@@ -3,75 +3,26 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "common/task.h"
+#include "client/interrupt.h"
+#include "client/request.h"
+#include "commands/catalogue.h"
+#include "commands/help.h"
 #include "installation.h"
+#include "safe_text.h"
 
-#define EXIT_USAGE 2
-
-static const struct command *const commands[] = {
-    &command_up,
-    &command_down,
-    &command_status,
-    &command_env,
-    &command_run,
-    &command_mcp_serve,
-    &command_image_import,
-    &command_image_list,
-    &command_image_remove,
-    &command_encryption_status,
-    &command_encryption_rotate,
-    &command_admin_org_create,
-    &command_admin_org_list,
-    &command_admin_org_set,
-    &command_admin_org_credit,
-    &command_admin_org_suspend,
-    &command_admin_org_reinstate,
-    &command_admin_plan_list,
-    &command_admin_plan_set,
-    &command_admin_price_list,
-    &command_admin_price_set,
-    &command_admin_sandbox_list,
-    &command_admin_sandbox_stop,
-    &command_admin_pool_list,
-    &command_admin_pool_drain,
-    &command_admin_log,
-    &command_backup,
-    &command_restore,
-    &command_usage_export,
+enum {
+    EXIT_USAGE = 2,
+    EXIT_DENIED,
+    EXIT_NOT_FOUND,
+    EXIT_CONFLICT,
+    EXIT_TRY_AGAIN,
 };
 
-/* What follows `group` and a space in the command's name, or NULL. Every name is in "". */
-static const char *name_within(const struct command *command, const char *group)
-{
-    const char *rest = after_prefix(command->name, group);
-    return !rest || !*group ? rest : after_prefix(rest, " ");
-}
+/* A checkpoint or a copy of gigabytes answers only when it is done. */
+#define CLIENT_PATIENCE_MS 3600000
 
-static void print_overview(const char *group, FILE *out)
-{
-    int width = 0;
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        width = MAX(width, (int)strlen(commands[i]->name));
-    fputs("Usage: emberpod COMMAND [OPTION]...\n\nCommands:\n", out);
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (name_within(commands[i], group))
-            fprintf(out, "  %-*s  %s\n", width, commands[i]->name, commands[i]->summary);
-    fputs(
-        "\n`emberpod COMMAND --help` shows options and examples; `emberpod --version`, the version.\n",
-        out);
-}
-
-static void print_help(const struct command *command)
-{
-    printf("Usage: emberpod %s [OPTION]...%s%s\n\n%s.\n\nOptions:\n", command->name,
-           command->operands ? " " : "", command->operands ?: "", command->summary);
-    options_describe(command->options, stdout);
-    printf("\nExamples:\n%s", command->examples);
-}
-
-static int read_arguments(const struct command *command, struct words words, struct arena *arena,
-                          struct arguments *ret, struct error *err)
+static int read_plain_arguments(const struct command *command, struct words words,
+                                struct arena *arena, struct arguments *ret, struct error *err)
 {
     int r = options_parse(command->options, words, arena, ret, err);
     if (r < 0 || ret->wants_help)
@@ -93,35 +44,77 @@ static int read_arguments(const struct command *command, struct words words, str
     return 0;
 }
 
+static int status_of_failure(const struct command *command, int error)
+{
+    if (command->failure_status || command_kind(command) == COMMAND_PLAIN)
+        return command->failure_status ?: EXIT_FAILURE;
+    switch (-error) {
+    case EINVAL:
+        return EXIT_USAGE;
+    case EACCES:
+        return EXIT_DENIED;
+    case ENOENT:
+        return EXIT_NOT_FOUND;
+    case EEXIST:
+        return EXIT_CONFLICT;
+    case EAGAIN:
+    case ECONNRESET:
+    case ENOTCONN:
+    case ESRCH:
+    case ETIMEDOUT:
+        return EXIT_TRY_AGAIN;
+    default:
+        return EXIT_FAILURE;
+    }
+}
+
 struct call {
-    const struct command *command;
     struct invocation invocation;
     struct error err;
     int result;
 };
 
+static int run_command(struct invocation *invocation, struct error *err)
+{
+    const struct command *command = invocation->command;
+    if (command_kind(command) == COMMAND_CLIENT) {
+        int r = api_client_open(&invocation->arena, invocation->dir, &invocation->api, err);
+        if (r < 0)
+            return r;
+        invocation->api.patience_ms = CLIENT_PATIENCE_MS;
+    }
+    return (command->run ?: request_run)(invocation, err);
+}
+
 static void call_command(void *argument)
 {
     struct call *call = argument;
-    call->result = call->command->run(&call->invocation, &call->err);
+    call->result = run_command(&call->invocation, &call->err);
+    interrupt_finish();
     installation_close();
 }
 
-static int dispatch(struct call *call, struct words words)
+static int dispatch(struct call *call, const struct command *command, struct words words)
 {
-    const struct command *command = call->command;
+    struct invocation *invocation = &call->invocation;
+    struct arena *arena = &invocation->arena;
+    invocation->command = command;
+    const struct option *options = command_options(command, invocation);
+    bool is_plain = command_kind(command) == COMMAND_PLAIN;
     struct arguments arguments;
-    if (read_arguments(command, words, &call->invocation.arena, &arguments, &call->err) < 0) {
+    if ((is_plain ? read_plain_arguments(command, words, arena, &arguments, &call->err)
+                  : options_parse_mixed(options, words, arena, &arguments, &call->err)) < 0) {
         fprintf(stderr, "emberpod %s: %s\nSee `emberpod %s --help`.\n", command->name,
-                call->err.message, command->name);
+                safe_text(arena, call->err.message), command->name);
         return command->failure_status ?: EXIT_USAGE;
     }
     if (arguments.wants_help) {
-        print_help(command);
+        help_print_command(command, options);
         return EXIT_SUCCESS;
     }
 
-    call->invocation.operands = arguments.operands;
+    invocation->operands = arguments.operands;
+    invocation->fields = arguments.fields;
     call->result = command->prepare ? command->prepare(&call->err) : 0;
     if (call->result == 0)
         task_run_main(call_command, call);
@@ -129,8 +122,9 @@ static int dispatch(struct call *call, struct words words)
         call->result = error_set(&call->err, -errno, "write to standard output");
     if (call->result >= 0)
         return call->result;
-    fprintf(stderr, "emberpod %s: %s\n", command->name, call->err.message);
-    return command->failure_status ?: EXIT_FAILURE;
+    fprintf(stderr, "emberpod %s: %s\n", command->name,
+            (is_plain ? safe_lines : safe_text)(arena, call->err.message));
+    return status_of_failure(command, call->result);
 }
 
 /* Otherwise the next file or socket to be opened would receive what is printed. */
@@ -149,10 +143,10 @@ static bool is_help(const char *word)
 }
 
 /* `group` is the words before `word`, which is NULL if they are all. */
-static int explain(const char *group, const char *word)
+static int explain(struct arena *arena, const char *group, const char *word)
 {
     if (word && is_help(word)) {
-        print_overview(group, stdout);
+        help_print_overview(group, stdout);
         return EXIT_SUCCESS;
     }
     if (*group)
@@ -160,30 +154,21 @@ static int explain(const char *group, const char *word)
                 group);
     else if (word)
         fprintf(stderr, "emberpod: unknown %s \"%s\"\n\n", word[0] == '-' ? "option" : "command",
-                word);
-    print_overview(group, stderr);
+                safe_text(arena, word));
+    help_print_overview(group, stderr);
     return EXIT_USAGE;
 }
 
-/* Takes words for as long as they start the name of some command. */
 static int find_and_dispatch(struct call *call, struct words words)
 {
     struct arena *arena = &call->invocation.arena;
-    const char *group = "";
-    for (; words.count > 0; words.items++, words.count--) {
-        const char *name = arena_printf(arena, "%s%s%s", group, *group ? " " : "", *words.items);
-        bool is_group = false;
-        for (size_t i = 0; *name && i < ARRAY_SIZE(commands); i++) {
-            call->command = commands[i];
-            if (streq(commands[i]->name, name))
-                return dispatch(call, (struct words){words.items + 1, words.count - 1});
-            is_group |= name_within(commands[i], name) != NULL;
-        }
-        if (!is_group)
-            break;
-        group = name;
-    }
-    return explain(group, *words.items);
+    bool asks_help = words.count > 1 && streq(*words.items, "help");
+    words = (struct words){words.items + asks_help, words.count - asks_help};
+    const char *group, *help = "--help";
+    const struct command *command = catalogue_find(&words, arena, &group);
+    if (asks_help && (command || words.count == 0))
+        words = (struct words){&help, 1};
+    return command ? dispatch(call, command, words) : explain(arena, group, *words.items);
 }
 
 int main(int argc, const char **argv)

@@ -28,6 +28,15 @@ int signals_open(int *ret_fd, struct error *err)
     return 0;
 }
 
+void signals_add(int fd, int number)
+{
+    sigset_t set;
+    sigprocmask(SIG_BLOCK, NULL, &set);
+    sigaddset(&set, number);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signalfd(fd, &set, 0);
+}
+
 int signals_next(int fd)
 {
     struct signalfd_siginfo info;

@@ -11,6 +11,9 @@
  */
 MUST_CHECK int signals_open(int *ret_fd, struct error *err);
 
+/* Has one more signal arrive there, on the same terms. */
+void signals_add(int fd, int number);
+
 /* Suspends until the next signal, and gives its number. Fails with -ECANCELED. */
 int signals_next(int fd);
 

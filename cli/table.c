@@ -5,50 +5,17 @@
 #include <stdio.h>
 #include <wchar.h>
 
-#include "common/buffer.h"
+#include "safe_text.h"
 
 #define MOST_COLUMNS 16
 #define GAP 2
-
-/* Of the character at `text` if it is a control, breaks the line or turns text around; else 0. */
-static size_t size_if_unsafe(const unsigned char *text, unsigned *ret_code)
-{
-    *ret_code = text[0];
-    if (text[0] < ' ' || text[0] == 0x7F)
-        return 1;
-    *ret_code = text[1];
-    if (text[0] == 0xC2 && text[1] >= 0x80 && text[1] < 0xA0)
-        return 2;
-    if (text[0] != 0xE2 || !text[1] || !text[2])
-        return 0;
-    unsigned code = *ret_code = 0x2000 | (text[1] & 0x3FU) << 6 | (text[2] & 0x3FU);
-    bool is_unsafe = code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) ||
-                     (code >= 0x2066 && code <= 0x2069);
-    return is_unsafe ? 3 : 0;
-}
-
-/* With JSON's escapes, so that compact JSON keeps its meaning. */
-static const char *make_safe(struct arena *arena, const char *text)
-{
-    cleanup_buffer struct buffer safe = {0};
-    while (*text) {
-        unsigned code;
-        size_t size = size_if_unsafe((const unsigned char *)text, &code);
-        if (size)
-            buffer_printf(&safe, "\\u%04x", code);
-        else
-            buffer_append(&safe, text, 1);
-        text += size ?: 1;
-    }
-    return arena_copy(arena, buffer_slice(&safe));
-}
 
 static const char *cell_of(struct arena *arena, const cJSON *item, const char *key)
 {
     const cJSON *value = json_get(item, key);
     if (!value || cJSON_IsNull(value))
         return "-";
-    return make_safe(arena,
+    return safe_text(arena,
                      cJSON_IsString(value) ? value->valuestring : json_print(arena, value).data);
 }
 
@@ -123,5 +90,5 @@ void table_print_one(const cJSON *item, const char *keys)
 void table_print_json(const cJSON *json)
 {
     cleanup_arena struct arena arena = {0};
-    puts(make_safe(&arena, json_print(&arena, json).data));
+    puts(safe_text(&arena, json_print(&arena, json).data));
 }

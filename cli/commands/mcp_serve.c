@@ -24,6 +24,7 @@ static struct {
 
 static struct {
     const char *url;
+    const char *ca_file;
     const char *headers[6];
     struct gate output;
     struct task_group forwards;
@@ -106,11 +107,10 @@ static int pass_events(struct fetch *fetch, const struct mcp_message *sent, stru
 static int exchange(struct slice line, const struct mcp_message *sent, struct error *err)
 {
     cleanup_fetch struct fetch fetch = {0};
-    fetch_start(&fetch,
-                &(struct fetch_request){"POST", bridge.url, bridge.headers, line,
-                                        .most_unread_bytes = LARGEST_REPLY,
-                                        .route = {.connect_timeout_ms = CONNECT_TIMEOUT_MS,
-                                                  .authority.path = getenv("SSL_CERT_FILE")}});
+    fetch_start(&fetch, &(struct fetch_request){"POST", bridge.url, bridge.headers, line,
+                                                .most_unread_bytes = LARGEST_REPLY,
+                                                .route = {.connect_timeout_ms = CONNECT_TIMEOUT_MS,
+                                                          .authority.path = bridge.ca_file}});
     int r = 0;
     while (r == 0 && !fetch_status(&fetch))
         r = fetch_wait(&fetch, deadline_in(SILENCE_TIMEOUT_MS), err);
@@ -203,13 +203,14 @@ static const char *endpoint_at(struct arena *arena, const char *url)
 static int serve(struct invocation *invocation, struct error *err)
 {
     struct arena *arena = &invocation->arena;
-    const char *url = "", *key = "";
-    int r = api_find_server(arena, given.dir, &url, &key, err);
+    struct deployment deployment;
+    int r = deployment_find(arena, given.dir, &deployment, err);
     if (r < 0)
         return r;
-    bridge.url = endpoint_at(arena, url);
+    bridge.url = endpoint_at(arena, deployment.url);
+    bridge.ca_file = deployment.ca_file;
     const char **header = bridge.headers;
-    *header++ = arena_printf(arena, "Authorization: Bearer %s", key);
+    *header++ = arena_printf(arena, "Authorization: Bearer %s", deployment.key);
     /* The server keeps no sessions, so any id lets it match a cancellation to its request. */
     *header++ = arena_printf(arena, "Mcp-Session-Id: %s",
                              crypto_random_id("mcp", (char[ID_SIZE]){0}, ID_SIZE));

@@ -1,17 +1,11 @@
-#include <unistd.h>
-
-#include "../api_client.h"
+#include "../client/execution.h"
 #include "../command.h"
-#include "../files.h"
+#include "../safe_text.h"
 #include "../signals.h"
-#include "common/base64.h"
-#include "common/text.h"
 
-#define EXIT_OWN_FAILURE 125
 #define MOST_SECONDS 86400
 /* The sandbox outlasts the command's timeout, so that a timeout is reported as one. */
 #define SPARE_SECONDS 30
-#define MOST_INPUT_SIZE (50 * MiB)
 
 static struct {
     const char *dir;
@@ -53,21 +47,6 @@ static int add_environment(cJSON *request, struct arena *arena, struct error *er
     return 0;
 }
 
-static int add_input(cJSON *request, struct error *err)
-{
-    cleanup_buffer struct buffer input = {0};
-    int r = file_read_all(STDIN_FILENO, MOST_INPUT_SIZE, &input);
-    if (r == -EFBIG)
-        return error_text(err, r, "--stdin takes at most %d MiB", (int)(MOST_INPUT_SIZE / MiB));
-    if (r < 0)
-        return error_set(err, r, "read standard input");
-
-    cleanup_buffer struct buffer encoded = {0};
-    base64_append(&encoded, buffer_slice(&input));
-    json_add_text(request, "stdin_base64", buffer_text(&encoded));
-    return 0;
-}
-
 static int build_requests(struct job *job, struct invocation *invocation, struct error *err)
 {
     struct arena *arena = &invocation->arena;
@@ -81,76 +60,9 @@ static int build_requests(struct job *job, struct invocation *invocation, struct
     if (r < 0)
         return r;
 
-    cJSON *execute = job->execute_request = json_new_object(arena);
-    cJSON *command = json_add_array(execute, "command");
-    for (size_t i = 0; i < invocation->operands.count; i++) {
-        const char *word = invocation->operands.items[i];
-        if (!utf8_is_valid(slice_of(word)))
-            return error_text(err, -EINVAL, "word %zu of the command is not UTF-8", i + 1);
-        cJSON_AddItemToArray(command, cJSON_CreateString(word));
-    }
-    json_add_bool(execute, "stream", true);
-    json_add_text(execute, "encoding", "base64");
-    json_add_int(execute, "timeout", given.timeout_seconds * 1000);
-    return given.wants_stdin ? add_input(execute, err) : 0;
-}
-
-struct output {
-    int fd;
-    struct slice bytes;
-    int result;
-};
-
-static void write_output(void *argument)
-{
-    struct output *output = argument;
-    output->result = file_write_all(output->fd, output->bytes);
-}
-
-static int copy_output(struct job *job, const cJSON *event, int fd, struct error *err)
-{
-    cleanup_buffer struct buffer bytes = {0};
-    if (!base64_decode(&bytes, json_get_text(event, "data", "")))
-        return error_text(err, -EPROTO, "the server sent output that is not base64");
-
-    /* On a thread, so that a reader who has stalled cannot keep us from seeing Ctrl-C. */
-    struct output output = {.fd = fd, .bytes = buffer_slice(&bytes)};
-    task_offload(write_output, &output);
-    if (output.result == -EPIPE && !job->fatal_signal)
-        job->fatal_signal = SIGPIPE;
-    return output.result < 0 ? error_set(err, output.result, "write the output") : 0;
-}
-
-static int note_exit(struct job *job, const cJSON *event, struct error *err)
-{
-    const char *outcome = json_get_text(event, "outcome", "exited");
-    int64_t code = json_get_int(event, "code", -1);
-    if (streq(outcome, "unknown") || code < 0 || code > UINT8_MAX)
-        return error_text(err, -EIO, "the command's outcome is unknown: %s",
-                          json_get_text(event, "system_error", "contact with it was lost"));
-    if (streq(outcome, "timed_out"))
-        fprintf(stderr, "emberpod run: timed out after %d s; --timeout allows more\n",
-                (int)given.timeout_seconds);
-    if (streq(outcome, "out_of_memory"))
-        fputs("emberpod run: the command ran out of memory; --memory gives it more\n", stderr);
-    job->result = (int)code;
-    return API_STREAM_DONE;
-}
-
-static int handle_event(const cJSON *event, void *context, struct error *err)
-{
-    const char *type = json_get_text(event, "type", "");
-    if (streq(type, "stdout"))
-        return copy_output(context, event, STDOUT_FILENO, err);
-    if (streq(type, "stderr"))
-        return copy_output(context, event, STDERR_FILENO, err);
-    if (streq(type, "exit"))
-        return note_exit(context, event, err);
-    if (streq(type, "error"))
-        return error_text(err, -EIO, "%s", json_get_text(event, "error", "the stream failed"));
-    if (streq(type, "done"))
-        return error_text(err, -EPROTO, "the stream ended without the command's status");
-    return 0;
+    job->execute_request = json_new_object(arena);
+    return execution_prepare(job->execute_request, invocation->operands, given.timeout_seconds,
+                             given.wants_stdin, err);
 }
 
 static const char *sandbox_path(const struct job *job, const char *action)
@@ -161,10 +73,13 @@ static const char *sandbox_path(const struct job *job, const char *action)
 static void execute(void *argument)
 {
     struct job *job = argument;
+    struct execution execution = {.name = "run", .timeout_seconds = given.timeout_seconds};
+    struct api_events events = {execution_handle_event, &execution};
     int r = api_stream(&job->api, "POST", sandbox_path(job, "execute"), job->execute_request,
-                       handle_event, job, &job->err);
-    if (r < 0)
-        job->result = r;
+                       &events, &job->err);
+    if (r == -EPIPE && execution.has_lost_reader && !job->fatal_signal)
+        job->fatal_signal = SIGPIPE;
+    job->result = r < 0 ? r : execution.status;
     job->is_finished = true;
     task_wake_all(&job->owner);
 }
@@ -205,7 +120,7 @@ static void stop_sandbox(struct job *job)
     int r = api_call(&job->api, "POST", sandbox_path(job, "stop"), NULL, NULL, &err);
     if (r < 0 && r != -ENOENT)
         fprintf(stderr, "emberpod run: cannot stop sandbox %s, which will expire by itself: %s\n",
-                job->sandbox_id, err.message);
+                job->sandbox_id, safe_text(job->api.arena, err.message));
 }
 
 static int run_in_sandbox(struct job *job, struct task_group *tasks, struct error *err)

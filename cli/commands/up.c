@@ -4,6 +4,7 @@
 #include "../command.h"
 #include "../stack/detach.h"
 #include "../stack/health.h"
+#include "../stack/notify.h"
 #include "../stack/scope.h"
 #include "../stack/supervisor.h"
 #include "common/text.h"
@@ -64,7 +65,8 @@ static void announce(const struct supervisor *supervisor)
 {
     const struct stack *stack = supervisor->stack;
     const char *url = supervisor->manifest.url;
-    const char *key = stack->secrets.api_key;
+    /* A service's output goes to the journal, which others may read. */
+    const char *key = notify_is_service() ? "(hidden)" : stack->secrets.api_key;
     warn_of_missing_limits(supervisor);
     printf("Emberpod is ready.\n\n"
            "  URL      %s\n"
@@ -90,6 +92,7 @@ static int serve(struct supervisor *supervisor, struct error *err)
     if (r < 0)
         return r;
     announce(supervisor);
+    notify_ready();
     if (given.detach && (r = detach_finish(supervisor->log.fd, err)) < 0)
         return r;
 

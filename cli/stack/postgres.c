@@ -46,7 +46,7 @@ static int find_newest(const struct stack *stack, const char **ret_bin, struct e
     if (glob(INSTALLATIONS "/*/bin/postgres", 0, NULL, &servers) != 0)
         return error_text(err, -ENOENT,
                           "Postgres is not installed under " INSTALLATIONS
-                          ". To install it: scripts/install-packages run");
+                          ". To install it: sudo apt-get install postgresql");
     const char *newest = servers.gl_pathv[0];
     for (size_t i = 1; i < servers.gl_pathc; i++)
         if (strverscmp(servers.gl_pathv[i], newest) > 0)
@@ -76,6 +76,12 @@ static int find_matching(const struct stack *stack, const char **ret_bin, struct
             stack->dir, (int)version, (int)version);
     *ret_bin = bin;
     return 0;
+}
+
+int postgres_find(const struct stack *stack, const char **ret_bin, struct error *err)
+{
+    bool is_new = !file_exists(stack_path(stack, "postgres/data"));
+    return is_new ? find_newest(stack, ret_bin, err) : find_matching(stack, ret_bin, err);
 }
 
 /* Postgres refuses to run as root. */
@@ -148,7 +154,7 @@ int postgres_prepare(const struct stack *stack, struct launch *ret, struct error
     bool is_new = !file_exists(data_dir(stack));
     struct launch launch = {.environment = environment};
     const char *bin = NULL;
-    int r = is_new ? find_newest(stack, &bin, err) : find_matching(stack, &bin, err);
+    int r = postgres_find(stack, &bin, err);
     if (r < 0 || (r = choose_user(&launch, err)) < 0)
         return r;
     if ((r = make_private_folder(stack->postgres_dir, &launch, err)) < 0)

@@ -4,6 +4,8 @@
 #include "process.h"
 #include "stack.h"
 
+/* The directory of the programs that fit the stack's database, or the newest if it has none. */
+MUST_CHECK int postgres_find(const struct stack *stack, const char **ret_bin, struct error *err);
 /* Finds the server, and suspends while it creates the cluster if this is the first run. */
 MUST_CHECK int postgres_prepare(const struct stack *stack, struct launch *ret, struct error *err);
 /* Call before each start. */

@@ -9,12 +9,8 @@ static const char *socket_path(const struct stack *stack)
     return run_directory_path(stack, "redis.sock");
 }
 
-int redis_server_prepare(const struct stack *stack, struct launch *ret, struct error *err)
+int redis_server_find(const char **ret, struct error *err)
 {
-    /* "-" reads the configuration, and so the password, from standard input. */
-    static const char *const argv[] = {"redis-server", "-", NULL};
-    static const char *const environment[] = {"LC_ALL=C", NULL};
-
     /*
      * One binary, which goes by argv[0]. The package redis-tools has it under the second name;
      * redis-server adds only the first, and a system-wide service.
@@ -22,8 +18,23 @@ int redis_server_prepare(const struct stack *stack, struct launch *ret, struct e
     const char *path =
         file_exists("/usr/bin/redis-server") ? "/usr/bin/redis-server" : "/usr/bin/redis-check-rdb";
     if (!file_exists(path))
-        return error_text(err, -ENOENT,
-                          "Redis is not installed. To install it: scripts/install-packages run");
+        return error_text(
+            err, -ENOENT,
+            "Redis is not installed. To install it: sudo apt-get install redis-tools");
+    *ret = path;
+    return 0;
+}
+
+int redis_server_prepare(const struct stack *stack, struct launch *ret, struct error *err)
+{
+    /* "-" reads the configuration, and so the password, from standard input. */
+    static const char *const argv[] = {"redis-server", "-", NULL};
+    static const char *const environment[] = {"LC_ALL=C", NULL};
+
+    const char *path = NULL;
+    int r = redis_server_find(&path, err);
+    if (r < 0)
+        return r;
 
     const char *configuration =
         arena_printf(stack->arena,

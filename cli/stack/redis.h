@@ -4,6 +4,7 @@
 #include "process.h"
 #include "stack.h"
 
+MUST_CHECK int redis_server_find(const char **ret, struct error *err);
 MUST_CHECK int redis_server_prepare(const struct stack *stack, struct launch *ret,
                                     struct error *err);
 const char *redis_server_url(const struct stack *stack);

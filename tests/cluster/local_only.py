@@ -5,6 +5,9 @@ from fnmatch import fnmatchcase
 LOCAL_ONLY = {
     "They are about `emberpod up`: who runs it, its directory and its Unix sockets": [
         "test_cli_stack.py::*",
+        "test_cli_client.py::*",
+        "test_cli_setup.py::*",
+        "test_install.py::*",
         "test_mcp_server.py::test_stdio_finds_*",
         "*[[]nobody*",
         "test_service_setup.py::test_a_service_refuses_a_caller_without_its_token*",
