@@ -54,11 +54,16 @@ static bool has_expired(const struct sandbox *sandbox)
     return can_expire && sandbox->expires_at <= clock_unix_ms();
 }
 
-/* Any other is about to change, and no agent would tell us that the record is stale. */
+/* A call on any other is refused from the record alone, so no agent can show that it is stale. */
+static bool leads_to_agent(const struct sandbox *sandbox)
+{
+    return sandbox->state == SANDBOX_RUNNING && !has_expired(sandbox);
+}
+
+/* Any other is about to change. */
 static bool is_settled(const struct sandbox *sandbox)
 {
-    return sandbox->state == SANDBOX_RUNNING && sandbox->pause_phase == PAUSE_NONE &&
-           !has_expired(sandbox);
+    return leads_to_agent(sandbox) && sandbox->pause_phase == PAUSE_NONE;
 }
 
 int sandbox_lookup(struct arena *arena, const char *id, enum lookup_freshness freshness,
@@ -75,7 +80,8 @@ int sandbox_lookup(struct arena *arena, const char *id, enum lookup_freshness fr
     int r = sandbox_load(arena, id, ret, err);
     if (r == 0)
         keep(ret, asked_at);
-    else if (r != -ENOENT && cache_get(&cache, arena, id, CACHE_ANY_AGE, ret))
+    else if (r != -ENOENT && cache_get(&cache, arena, id, CACHE_ANY_AGE, ret) &&
+             leads_to_agent(ret))
         return 0;
     return r;
 }

@@ -1,6 +1,7 @@
 /*
  * Sandbox records, cached. A change anywhere sends a notice that makes the cache reload; without
- * notices it reloads every time. While Postgres is down, the last known record stands.
+ * notices it reloads every time. While Postgres is down, the last known record stands if it says
+ * that the sandbox runs: one that was paused or due may have been resumed or extended since.
  */
 #pragma once
 
