@@ -21,6 +21,7 @@
 /* A peer that makes us queue this many frames is sending requests and reading nothing. */
 #define MOST_UNSENT_FRAMES 4096
 #define WRITE_PATIENCE_MS 60000
+#define QUIET_MS_BEFORE_PING 1500
 #define PING_PATIENCE_MS 2000
 
 struct http2_session {
@@ -299,20 +300,30 @@ static int wait_for_input(struct http2_exchange *exchange, deadline_t deadline)
     /* A server that answers no ping either is gone, and the next request needs a new connection. */
     struct http2_session *session = exchange->session;
     if (r == -ETIMEDOUT && !session->server) {
-        if (deadline_passed(session->ping_deadline))
+        if (deadline_passed(session->ping_deadline)) {
             stream_abort(session->stream, -ETIMEDOUT);
-        session->ping_deadline = MIN(session->ping_deadline, deadline_in(PING_PATIENCE_MS));
-        nghttp2_submit_ping(session->protocol, NGHTTP2_FLAG_NONE, NULL);
-        task_wake_one(&session->writer);
+        } else if (session->ping_deadline == NO_DEADLINE) {
+            session->ping_deadline = deadline_in(PING_PATIENCE_MS);
+            nghttp2_submit_ping(session->protocol, NGHTTP2_FLAG_NONE, NULL);
+            task_wake_one(&session->writer);
+        }
     }
     return r;
 }
 
+/* A reply may rightly take long, so pings tell a slow one from a host that has vanished. */
 static int await_response(struct http_exchange *base, deadline_t deadline)
 {
+    struct http2_exchange *exchange = http2_of(base);
     int r = 0;
-    while (r == 0 && !base->in.is_started)
-        r = wait_for_input(http2_of(base), deadline);
+    while (r == 0 && !base->in.is_started) {
+        deadline_t check_at = exchange->session->ping_deadline;
+        if (check_at == NO_DEADLINE || stream_has_ended(exchange->session->stream))
+            check_at = deadline_in(QUIET_MS_BEFORE_PING);
+        r = wait_for_input(exchange, MIN(check_at, deadline));
+        if (r == -ETIMEDOUT && !deadline_passed(deadline))
+            r = 0;
+    }
     return r;
 }
 

@@ -8,7 +8,6 @@
 
 #define USUAL_TIMEOUT_MS 60000
 #define TIMEOUT_GRACE_MS 120000
-#define RETRY_DELAY_MS 50
 #define EXIT_NOT_FOUND 127
 #define MOST_LAST_WORDS 400
 
@@ -118,13 +117,6 @@ static int follow(struct run *run, struct program_result *ret, struct error *err
     return r;
 }
 
-static bool should_try_again(struct run *run)
-{
-    if (run->retry_until == NO_DEADLINE)
-        run->retry_until = deadline_in(ops_config.agent_retry_ms);
-    return !deadline_passed(run->retry_until) && task_sleep(RETRY_DELAY_MS) == 0;
-}
-
 /* The agent's own line, as opposed to a 127 that the program passes on from one that it ran. */
 static bool was_not_found(struct arena *arena, const char *name,
                           const struct program_result *result)
@@ -153,7 +145,7 @@ int program_run_in(const struct sandbox *sandbox, struct arena *arena,
     int r;
     do
         r = follow(&run, &result, err);
-    while (r == PEER_DOWN && should_try_again(&run));
+    while (r == PEER_DOWN && peer_await_retry(&run.retry_until, ops_config.agent_retry_ms));
     if (r != 0)
         return r;
     if (was_not_found(arena, program->argv[0], &result))

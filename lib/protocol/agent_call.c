@@ -7,7 +7,6 @@
 /* The proxy's own timeout should come first, since it tells the two failures apart. */
 #define PROXY_GRACE_MS 1000
 #define PROXY_RESTART_MS 2000
-#define RETRY_DELAY_MS 20
 #define BINDING_PATIENCE_MS 3000
 
 static struct peer proxy = {.name = "exec proxy"};
@@ -144,10 +143,9 @@ void agent_call_close(struct agent_call *call)
 int agent_call_ask(struct agent_call *call, const struct agent_request *request,
                    enum message_type type, struct agent_reply *ret, struct error *err)
 {
-    deadline_t deadline = deadline_in(PROXY_RESTART_MS);
-    for (;;) {
+    for (deadline_t give_up_at = NO_DEADLINE;;) {
         int r = agent_call_open(call, request, err) ?: agent_call_expect(call, type, ret, err);
-        if (r != PEER_DOWN || deadline_passed(deadline) || task_sleep(RETRY_DELAY_MS) < 0)
+        if (r != PEER_DOWN || !peer_await_retry(&give_up_at, PROXY_RESTART_MS))
             return r;
         agent_call_close(call);
     }

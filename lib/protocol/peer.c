@@ -7,6 +7,7 @@
 #define TOKEN_HEADER "x-service-token"
 #define LARGEST_REPLY MiB
 #define MS_BETWEEN_WARNINGS 1000
+#define RETRY_DELAY_MS 20
 
 static const char *token;
 
@@ -34,6 +35,12 @@ int peer_failed(const struct peer *peer, int r, struct error *err)
     }
     error_describe(err, &ERROR_UNAVAILABLE, 0, "the %s is unavailable; try again", peer->name);
     return PEER_DOWN;
+}
+
+bool peer_await_retry(deadline_t *give_up_at, int64_t patience_ms)
+{
+    *give_up_at = MIN(*give_up_at, deadline_in(patience_ms));
+    return !deadline_passed(*give_up_at) && task_sleep(RETRY_DELAY_MS) == 0;
 }
 
 int peer_request(struct peer *peer, const char *method, const char *path, deadline_t deadline,

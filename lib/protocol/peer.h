@@ -29,6 +29,9 @@ MUST_CHECK int peer_call(struct peer *peer, const char *path, const cJSON *body,
                          deadline_t deadline, struct arena *arena, cJSON **ret, struct error *err);
 /* Turns the failure `r` of a call into PEER_DOWN, unless it is -ECANCELED. */
 int peer_failed(const struct peer *peer, int r, struct error *err);
+/* After PEER_DOWN, for a call that is safe to repeat: suspends briefly, and says whether to. The
+ * patience counts from the first failure, however late that came. Start with NO_DEADLINE. */
+bool peer_await_retry(deadline_t *give_up_at, int64_t patience_ms);
 
 /* Signs `text` with the token, for any service to check. Each use has a `purpose` of its own. */
 void peer_sign(const char *purpose, const char *text, char out[SHA256_HEX_SIZE]);

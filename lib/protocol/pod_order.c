@@ -4,7 +4,6 @@
 
 #define NO_CAPACITY "{\"reason\":\"no_capacity\"}"
 #define GRACE_MS 2000
-#define RETRY_DELAY_MS 20
 
 static struct peer pool_manager = {.name = "pool manager"};
 static pod_order_server *own_server;
@@ -40,13 +39,12 @@ static int post(const char *path, const cJSON *body, struct arena *arena, cJSON 
         *ret = json_new_object(arena);
         return own_server(path, body, arena, *ret, err);
     }
-    deadline_t restart_deadline = deadline_in(GRACE_MS);
-    int r;
-    do
-        r = peer_call(&pool_manager, path, body, deadline_in(pod_start_timeout_ms + GRACE_MS),
-                      arena, ret, err);
-    while (r == PEER_DOWN && !deadline_passed(restart_deadline) && task_sleep(RETRY_DELAY_MS) == 0);
-    return r;
+    for (deadline_t give_up_at = NO_DEADLINE;;) {
+        deadline_t deadline = deadline_in(pod_start_timeout_ms + GRACE_MS);
+        int r = peer_call(&pool_manager, path, body, deadline, arena, ret, err);
+        if (r != PEER_DOWN || deadline_passed(deadline) || !peer_await_retry(&give_up_at, GRACE_MS))
+            return r;
+    }
 }
 
 int pod_order(const struct pod_spec *spec, struct arena *arena, struct pod_endpoint *ret,

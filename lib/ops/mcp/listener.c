@@ -12,7 +12,6 @@
 /* Of a line that is too long, this much of each end is searched for a request's id. */
 #define EDGE_BYTES 256
 #define MOST_PENDING_ANSWERS 8
-#define RETRY_DELAY_MS 50
 
 struct mcp_reader {
     struct arena arena;
@@ -190,7 +189,7 @@ static void take_reply(struct mcp_reader *reader, const struct agent_reply *repl
     }
 }
 
-/* Ends only by failing. Moves `give_up_at` on whenever the agent is heard from. */
+/* Ends only by failing. Clears `give_up_at` whenever the agent is heard from. */
 static int follow(struct mcp_reader *reader, deadline_t *give_up_at, struct error *err)
 {
     cleanup_arena struct arena arena = {0};
@@ -213,7 +212,7 @@ static int follow(struct mcp_reader *reader, deadline_t *give_up_at, struct erro
         if (reply.type == MESSAGE_EXEC_RESULT)
             return -ESRCH;
         take_reply(reader, &reply);
-        *give_up_at = deadline_in(ops_config.agent_retry_ms);
+        *give_up_at = NO_DEADLINE;
     }
     return err->kind == &ERROR_PROCESS_NOT_FOUND ? -ESRCH : r;
 }
@@ -228,12 +227,12 @@ static void retire(struct mcp_reader *reader)
 static void run_reader(void *argument)
 {
     cleanup_free struct mcp_reader *reader = argument;
-    deadline_t give_up_at = deadline_in(ops_config.agent_retry_ms);
+    deadline_t give_up_at = NO_DEADLINE;
     struct error err = {0};
     int r;
     do
         r = follow(reader, &give_up_at, &err);
-    while (r == PEER_DOWN && !deadline_passed(give_up_at) && task_sleep(RETRY_DELAY_MS) == 0);
+    while (r == PEER_DOWN && peer_await_retry(&give_up_at, ops_config.agent_retry_ms));
 
     retire(reader);
     list_for_each(listener, &reader->listeners, struct mcp_listener, node) {

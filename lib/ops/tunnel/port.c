@@ -4,8 +4,6 @@
 #include "ops/sandbox/lookup.h"
 #include "ops/settings.h"
 
-#define RETRY_DELAY_MS 50
-
 static int receive(struct http_wire *wire)
 {
     struct port *port = container_of(wire, struct port, wire);
@@ -56,7 +54,7 @@ static int call_agent(struct port *port, const char *sandbox_id, enum lookup_fre
 int port_open(struct port *port, const char *sandbox_id, int64_t number, struct error *err)
 {
     port->wire = (struct http_wire){.receive = receive, .send = send_output};
-    deadline_t deadline = deadline_in(ops_config.agent_retry_ms);
+    deadline_t give_up_at = NO_DEADLINE;
     for (enum lookup_freshness freshness = LOOKUP_CACHED;; freshness = LOOKUP_FRESH) {
         err->kind = NULL;
         int r = call_agent(port, sandbox_id, freshness, number, err);
@@ -64,11 +62,11 @@ int port_open(struct port *port, const char *sandbox_id, int64_t number, struct 
         bool may_have_ended = is_unbound || (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE);
         if (may_have_ended && freshness == LOOKUP_FRESH)
             return is_unbound ? -ENOENT : r;
-        if (!may_have_ended && (r != PEER_DOWN || deadline_passed(deadline)))
+        if (!may_have_ended && r != PEER_DOWN)
             return r;
         agent_call_close(&port->agent);
-        if (r == PEER_DOWN && task_sleep(RETRY_DELAY_MS) < 0)
-            return error_set(err, -ECANCELED, "wait for the exec proxy");
+        if (r == PEER_DOWN && !peer_await_retry(&give_up_at, ops_config.agent_retry_ms))
+            return task_is_cancelled() ? error_set(err, -ECANCELED, "wait for the exec proxy") : r;
     }
 }
 
