@@ -2,9 +2,7 @@
 
 import base64
 import contextlib
-import os
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 
 from api import at_once, ok, refused
 from replica import Replica
+from runtime_outages import firewall, frozen_api_server
 from runtime_relay import Relay
 from runtime_stack import BUSYBOX, STATE, KubeStack, admin, kubeconfig_text, make, sample
 from stack import eventually, running
@@ -57,27 +56,6 @@ def stray_pod(kube, name, instance="emberpod"):
     containers = [{"name": "a", "image": BUSYBOX, "securityContext": security}]
     spec = {"schedulerName": "nobody", "containers": containers}
     return make(f"{kube.path}/pods", name, metadata=metadata, spec=spec)
-
-
-@contextlib.contextmanager
-def firewall(rule):
-    """One rule for what leaves the node, in the cluster's own network namespace."""
-    table = f"table inet runtime {{ chain out {{ type filter hook output priority 0; {rule}; }}; }}"
-    subprocess.run(["nft", "-f", "-"], input=f"{table}\n", text=True, check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["nft", "delete", "table", "inet", "runtime"], check=True)
-
-
-@contextlib.contextmanager
-def frozen_api_server():
-    pid = int(Path("/run/kube-apiserver.pid").read_text())
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 def test_a_cut_watch_resumes_and_misses_nothing(kube, relay):

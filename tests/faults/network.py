@@ -1,0 +1,130 @@
+"""Relays that carry every connection between the parts of a deployment, and can be cut."""
+
+import asyncio
+import contextlib
+import os
+import random
+import threading
+import time
+from typing import NamedTuple
+
+MANNERS = (
+    "refuse",  # resets what is open, and takes nothing new
+    "stall",  # holds everything back, and delivers it late
+    "silence",  # the same for what is open, as when a host vanishes; new connections work
+    "flaky",  # resets a connection in place of some replies, so their requests have taken effect
+)
+LOST_REPLIES = 0.15
+
+
+class Passage(NamedTuple):
+    ends: set
+    opened: float
+
+
+def connect(address):
+    """An address is a socket's path, or a host and a port."""
+    if isinstance(address, tuple):
+        return asyncio.open_connection(*address)
+    return asyncio.open_unix_connection(address)
+
+
+class Network:
+    def __init__(self):
+        self.cuts = []
+        self.servers = []
+        self.passages = {}  # by the task that carries each
+        self.loop = asyncio.new_event_loop()
+        self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self.thread.start()
+
+    def run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
+
+    def manners(self, passage):
+        return {
+            manner
+            for node, peers, manner, began in list(self.cuts)
+            if node in passage.ends and (not peers or passage.ends.intersection(peers))
+            if manner != "silence" or passage.opened < began
+        }
+
+    def route(self, source, address, backends):
+        """Listens for `source`, and gives the address. Like a Kubernetes Service, it passes each
+        connection to the next of `backends`, a dict from names to addresses, that takes it."""
+        order = list(backends)
+
+        async def serve(reader, writer):
+            order.append(order.pop(0))
+            with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
+                for name in list(order):
+                    passage = Passage({source, name}, time.monotonic())
+                    if "refuse" in self.manners(passage):
+                        continue
+                    try:
+                        backend = await connect(backends[name])
+                    except OSError:
+                        continue
+                    return await self.carry(passage, (reader, writer), backend)
+
+        if isinstance(address, tuple):
+            self.servers.append(self.run(asyncio.start_server(serve, *address)))
+            return self.servers[-1].sockets[0].getsockname()
+        self.servers.append(self.run(asyncio.start_unix_server(serve, address)))
+        os.chmod(address, 0o666)
+        return address
+
+    async def carry(self, passage, caller, backend):
+        self.passages[asyncio.current_task()] = passage
+        pumps = [
+            asyncio.create_task(self.pump(passage, caller[0], backend[1], is_reply=False)),
+            asyncio.create_task(self.pump(passage, backend[0], caller[1], is_reply=True)),
+        ]
+        try:
+            await asyncio.gather(*pumps)
+        finally:
+            del self.passages[asyncio.current_task()]
+            backend[1].close()
+            for pump in pumps:
+                pump.cancel()
+
+    async def pump(self, passage, reader, writer, is_reply):
+        while True:
+            piece = await reader.read(1 << 16)
+            while {"stall", "silence"} & self.manners(passage):
+                await asyncio.sleep(0.02)
+            if is_reply and "flaky" in self.manners(passage) and random.random() < LOST_REPLIES:
+                raise ConnectionResetError
+            if not piece:
+                return writer.write_eof()
+            writer.write(piece)
+            await writer.drain()
+
+    async def reset_refused(self):
+        for task, passage in list(self.passages.items()):
+            if "refuse" in self.manners(passage):
+                task.cancel()
+
+    @contextlib.contextmanager
+    def cut(self, node, manner, peers=()):
+        """Between the node and those peers, or else all others."""
+        self.cuts.append(cut := (node, peers, manner, time.monotonic()))
+        try:
+            self.run(self.reset_refused())
+            yield
+        finally:
+            self.cuts.remove(cut)
+
+    async def end_all(self):
+        for server in self.servers:
+            server.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    def close(self):
+        self.run(self.end_all())
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self.thread.join()
+        self.loop.close()
