@@ -28,14 +28,20 @@ class KubernetesRuntime:
     def __init__(self, deployment):
         self.deployment = deployment
         # Never started: it has the namespace, the account and the settings.
-        self.kube = KubeStack(SANDBOX_START_TIMEOUT_MS=30000, KUBE_REQUEST_TIMEOUT_MS=1500)
+        self.kube = KubeStack(
+            SANDBOX_START_TIMEOUT_MS=30000,
+            KUBE_REQUEST_TIMEOUT_MS=3000,
+            LEADER_LEASE_MS=3000,
+            REAPER_INTERVAL_MS=1000,
+            WARM_POOL_ENABLED="true",
+        )
 
     def settings_of(self, name):
         network = self.deployment.network
         _, port = network.route(name, ("127.0.0.1", 0), {"api-server": (NODE, 6443)})
         config = self.kube.dir / f"{name}.kubeconfig"
         config.write_text(kubeconfig_text({"tokenFile": "token"}, f"https://127.0.0.1:{port}"))
-        return self.kube.settings | {"KUBECONFIG": config, "WARM_POOL_ENABLED": "true"}
+        return self.kube.settings | {"KUBECONFIG": config}
 
     def route_egress(self, proxies):
         return "http://{}:{}".format(*self.deployment.network.route("pods", (NODE, 0), proxies))

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import multiprocessing
 import os
 import random
+import select
 import threading
 import time
+from multiprocessing.managers import BaseManager
 from typing import NamedTuple
 
 MANNERS = (
@@ -29,14 +32,19 @@ def connect(address):
     return asyncio.open_unix_connection(address)
 
 
-class Network:
+def has_hung_up(writer):
+    poll = select.poll()
+    poll.register(writer.get_extra_info("socket"), select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
+class Relays:
     def __init__(self):
-        self.cuts = []
+        self.cuts = {}
         self.servers = []
         self.passages = {}  # by the task that carries each
         self.loop = asyncio.new_event_loop()
-        self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
-        self.thread.start()
+        threading.Thread(target=self.loop.run_forever, daemon=True).start()
 
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
@@ -44,7 +52,7 @@ class Network:
     def manners(self, passage):
         return {
             manner
-            for node, peers, manner, began in list(self.cuts)
+            for began, (node, peers, manner) in list(self.cuts.items())
             if node in passage.ends and (not peers or passage.ends.intersection(peers))
             if manner != "silence" or passage.opened < began
         }
@@ -57,6 +65,9 @@ class Network:
         async def serve(reader, writer):
             order.append(order.pop(0))
             with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
+                # On a busy machine, serving those who have given up would keep the rest waiting.
+                if has_hung_up(writer):
+                    return
                 for name in list(order):
                     passage = Passage({source, name}, time.monotonic())
                     if "refuse" in self.manners(passage):
@@ -105,26 +116,39 @@ class Network:
             if "refuse" in self.manners(passage):
                 task.cancel()
 
+    def begin_cut(self, node, peers, manner):
+        self.cuts[began := time.monotonic()] = node, peers, manner
+        self.run(self.reset_refused())
+        return began
+
+    def end_cut(self, began):
+        del self.cuts[began]
+
+
+class Host(BaseManager):
+    pass
+
+
+Host.register("Relays", Relays)
+
+
+class Network:
+    """The relays, in a process of their own so that they never wait for the clients' threads."""
+
+    def __init__(self):
+        self.host = Host(ctx=multiprocessing.get_context("spawn"))
+        self.host.start()
+        self.relays = self.host.Relays()
+        self.route = self.relays.route
+
     @contextlib.contextmanager
     def cut(self, node, manner, peers=()):
         """Between the node and those peers, or else all others."""
-        self.cuts.append(cut := (node, peers, manner, time.monotonic()))
+        began = self.relays.begin_cut(node, tuple(peers), manner)
         try:
-            self.run(self.reset_refused())
             yield
         finally:
-            self.cuts.remove(cut)
-
-    async def end_all(self):
-        for server in self.servers:
-            server.close()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
+            self.relays.end_cut(began)
 
     def close(self):
-        self.run(self.end_all())
-        self.loop.call_soon_threadsafe(self.loop.stop)
-        self.thread.join()
-        self.loop.close()
+        self.host.shutdown()
