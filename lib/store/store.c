@@ -55,13 +55,19 @@ int store_configure(struct error *err)
     return r < 0 ? error_wrap(err, r, "REDIS_CA_FILE") : 0;
 }
 
+int store_outwait(int (*step)(struct error *), struct error *err)
+{
+    int r;
+    while ((r = step(err)) < 0 && err->kind == &ERROR_UNAVAILABLE)
+        if (task_sleep(RETRY_DELAY_MS) < 0)
+            return error_set(err, -ECANCELED, "wait for Postgres");
+    return r;
+}
+
 int store_start(bool is_patient, struct error *err)
 {
     redis_start(store.redis);
-    int r;
-    while ((r = store_migrate(err)) < 0 && err->kind == &ERROR_UNAVAILABLE && is_patient)
-        if (task_sleep(RETRY_DELAY_MS) < 0)
-            return error_set(err, -ECANCELED, "wait for Postgres");
+    int r = is_patient ? store_outwait(store_migrate, err) : store_migrate(err);
 
     /* Everything works without Redis, but the first creates would be cold. */
     deadline_t deadline = deadline_in(FIRST_REDIS_WAIT_MS);

@@ -13,6 +13,8 @@ extern const struct setting store_settings[];
 MUST_CHECK int store_configure(struct error *err);
 /* Connects, and migrates the schema. If `is_patient`, waits for Postgres, until cancelled. */
 MUST_CHECK int store_start(bool is_patient, struct error *err);
+/* Repeats a step of a service's start for as long as Postgres is down, until cancelled. */
+MUST_CHECK int store_outwait(int (*step)(struct error *), struct error *err);
 
 /* Before a short-lived process exits: waits for the events and notices that it has queued. */
 void store_flush(deadline_t deadline);

@@ -13,6 +13,7 @@
 #include "ops/tunnel/settings.h"
 #include "ops/tunnel/visit.h"
 #include "protocol/pod_order.h"
+#include "store/store.h"
 
 #include "client.h"
 #include "cors.h"
@@ -70,7 +71,7 @@ static void follow_runtime(void *unused)
 static int start(struct error *err)
 {
     sandbox_lookup_start();
-    int r = ops_start(err) ?: register_bootstrap(err);
+    int r = ops_start(err) ?: store_outwait(register_bootstrap, err);
     if (r < 0)
         return r;
     mcp_cancel_start();

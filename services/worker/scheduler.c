@@ -4,6 +4,7 @@
 #include "common/metrics.h"
 #include "common/service.h"
 #include "store/notice.h"
+#include "store/store.h"
 
 #include "attempt.h"
 
@@ -272,7 +273,7 @@ int scheduler_start(const struct job_kind *const *kinds, struct error *err)
     for (; *kinds; kinds++)
         if (!(*kinds)->interval_ms || *(*kinds)->interval_ms)
             add_lane(*kinds);
-    int r = schedule_recurring(err);
+    int r = store_outwait(schedule_recurring, err);
     if (r < 0)
         return r;
     notice_listen(NOTICE_JOBS, on_notice);

@@ -13,6 +13,7 @@ from nodes import PATIENCE, Postgres, Redis, Service
 from stack import SANITIZER_MARKS, SERVICES, clean_environment
 
 POOL_SIZE = 2
+SECRETS = ("SERVICE_TOKEN", "EXEC_AGENT_HMAC_SECRET", "SECRET_ENCRYPTION_KEY", "BOOTSTRAP_API_KEY")
 # Leases and timeouts are short, so that a fault of a second or two outlasts them.
 SETTINGS = {
     "WARM_POOL_ENABLED": "true",
@@ -20,7 +21,6 @@ SETTINGS = {
     "WARM_POOL_REUSE_IDLE_SECONDS": 2,
     "DATABASE_POOL_SIZE": 4,
     "DATABASE_TIMEOUT_MS": 1000,
-    "REDIS_TIMEOUT_MS": 500,
     "HEARTBEAT_MS": 500,
     "AGENT_RETRY_MS": 1500,
     "LEADER_LEASE_MS": 1000,
@@ -71,12 +71,12 @@ class Deployment:
         self.runtime = self.scope.enter_context(contextlib.closing(self.runtime_class(self)))
         self.postgres, self.redis = stores = Postgres(self.dir), Redis(self.dir)
         self.launch(stores)
-        self.database = Database(lambda: self.postgres.url)
+        self.database_url = self.postgres.url
+        self.database = Database(lambda: self.database_url)
         self.scope.callback(self.database.close)
 
         shared = SETTINGS | {"STORAGE_DIR": self.dir / "blobs"}
-        for name in ("SERVICE_TOKEN", "EXEC_AGENT_HMAC_SECRET", "SECRET_ENCRYPTION_KEY"):
-            shared[name] = secrets.token_hex(32)
+        shared |= {name: secrets.token_hex(32) for name in SECRETS}
         shared["EGRESS_PROXY_URL"] = self.runtime.route_egress(self.sockets_of("egress-proxy"))
         services = [
             Service(self.dir, service, name, **shared | self.settings_of(name))

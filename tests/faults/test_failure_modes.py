@@ -11,6 +11,7 @@ import pytest
 from api import joined, ok, read_events, refused
 from checker import check
 from deployment import POOL_SIZE, SETTINGS
+from host import locked
 from mcp_servers import Server
 from nodes import PATIENCE
 from stack import SERVICES, eventually
@@ -168,6 +169,18 @@ def test_a_quiet_mcp_call_outlives_its_connection_to_the_exec_proxy(deployment, 
         ok(server.stop())
         refused(call.result(), 409, "MCP_SERVER_NOT_RUNNING")
     tenant.stop(sandbox)
+
+
+@pytest.mark.parametrize("name, table", [("worker-1", "jobs"), ("api-gateway-1", "organizations")])
+def test_a_service_outwaits_a_postgres_that_fails_after_the_migrations(deployment, name, table):
+    node = deployment.nodes[name]
+    with contextlib.ExitStack() as outage:
+        with node.drained():
+            outage.enter_context(locked(deployment, table))
+            earlier = len(node.log.read_text())
+        failures = ("Postgres could not run a statement", "it did not answer in time")
+        eventually(lambda: any(each in node.log.read_text()[earlier:] for each in failures), 60)
+    node.await_ready()
 
 
 def execute_without_postgres(deployment, tenant, sandbox):
