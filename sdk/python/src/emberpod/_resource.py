@@ -124,8 +124,11 @@ class Resource(Generic[S]):
     ) -> M:
         return model(await self._send(route, arguments, keyed=keyed))
 
-    async def _list(self, model: type[M], key: str, route: str, arguments: Arguments) -> Items[M]:
-        request = self._request(route, arguments)
+    def _list(self, model: type[M], key: str, route: str, arguments: Arguments) -> Items[M]:
+        # At once: under a debugger, `locals()` goes on changing.
+        return self._items(model, key, self._request(route, arguments))
+
+    async def _items(self, model: type[M], key: str, request: Request) -> Items[M]:
         async with aclosing(_streams.pages(self._transport, request, key)) as items:
             async for item in items:
                 yield model(item)

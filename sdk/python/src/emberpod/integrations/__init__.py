@@ -1,0 +1,1 @@
+"""Agent frameworks. Each module needs the extra of its name: see docs/integrations.md."""
