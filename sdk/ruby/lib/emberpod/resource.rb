@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module Emberpod
+  # The routes under one path.
+  #
+  # @api private
+  class Resource
+    def initialize(transport, path)
+      @transport = transport
+      @path = path
+    end
+
+    def inspect = "#<#{self.class} #{@path}>"
+
+    private
+
+    def segment(name) = "/#{URI.encode_www_form_component(name).gsub('+', '%20')}"
+
+    def seconds(duration) = duration&.ceil
+
+    def milliseconds(duration) = duration && (duration * 1000).round(3).ceil
+
+    def build(method, route, **parts) = Call.new(method, @path + route, **parts)
+
+    def fetch(...) = @transport.fetch(build(...))
+
+    def post(route, **fields) = fetch(:post, route, json: fields.compact)
+
+    # For a route that takes Idempotency-Key.
+    def post_once(route, **fields) = fetch(:post, route, json: fields.compact, idempotency_key: SecureRandom.uuid)
+
+    # Without a block, an Enumerator of what the block would be given.
+    def each_or_enumerator(block, &producer)
+      block ? producer.call(block) : Enumerator.new { |yielder| producer.call(yielder.to_proc) }
+    end
+
+    def events(method, route, **parts, &block)
+      each_or_enumerator(block) { |sink| EventStream.new(@transport, build(method, route, **parts)).each(&sink) }
+    end
+
+    def download_from(route, io, **query, &block)
+      each_or_enumerator(io ? io.method(:write) : block) do |sink|
+        Download.new(@transport, build(:get, route, query:)).each(&sink)
+      end
+    end
+
+    def pages(route, field, make, **query, &block)
+      each_or_enumerator(block) do |sink|
+        position = {}
+        while position
+          page = fetch(:get, route, query: query.merge(position))
+          page.fetch(field).each { |item| sink.call(make.call(item)) }
+          position = next_position(position, page.fetch(field).size, page.fetch('pagination'))
+        end
+      end
+    end
+
+    def next_position(position, count, pagination)
+      return unless pagination['has_more']
+      return { cursor: pagination['next_cursor'] } if pagination['next_cursor']
+
+      { offset: position.fetch(:offset, 0) + count } if count.positive?
+    end
+  end
+end
