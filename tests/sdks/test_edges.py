@@ -1,6 +1,7 @@
 """What the scenario cannot say: it needs more of the driver, or the test's hand during a call."""
 
 import json
+import ssl
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,15 +13,17 @@ import yaml
 
 from accounts import organization
 from api import Sandbox, ok
+from proxy import Proxy
 from scenario import check_against_openapi, matches
 from stack import clean_environment
 
-pytestmark = pytest.mark.parametrize(
-    "sdk",
-    [pytest.param(sdk, marks=pytest.mark.sdk(name=sdk)) for sdk in ("go",)],
-    indirect=True,
-    scope="session",
-)
+
+def for_sdks(*names):
+    sdks = [pytest.param(name, marks=pytest.mark.sdk(name=name)) for name in names]
+    return pytest.mark.parametrize("sdk", sdks, indirect=True, scope="session")
+
+
+for_each = for_sdks("go", "ruby", "rust", "php")
 
 
 @pytest.fixture
@@ -38,12 +41,39 @@ def box(admin, driver, proxy):
     return sandbox
 
 
+@for_each
 def test_the_readme_example(sdk, projects, stack, admin):
     environment = clean_environment(EMBERPOD_URL=stack.url, EMBERPOD_API_KEY=admin.key)
     assert subprocess.check_output([projects(sdk) / "example"], env=environment) == b"42\n"
     assert ok(admin.get("/sandboxes"))["sandboxes"] == []
 
 
+@for_each
+def test_tls_needs_a_trusted_certificate(sdk, projects, stack, admin, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    (tmp_path / "trust.ini").write_text(f"curl.cainfo={certificate}")
+
+    class SecureProxy(Proxy):
+        def get_request(self):
+            connection, address = super().get_request()
+            return context.wrap_socket(connection, server_side=True), address
+
+    with SecureProxy(stack.url) as secure:
+        url = secure.url.replace("http:", "https:")
+        environment = clean_environment(EMBERPOD_URL=url, EMBERPOD_API_KEY=admin.key)
+        example = [projects(sdk) / "example"]
+        assert subprocess.run(example, env=environment, capture_output=True).returncode
+        assert secure.requests == []
+        environment |= {"SSL_CERT_FILE": str(certificate), "PHP_INI_SCAN_DIR": f":{tmp_path}"}
+        assert subprocess.check_output(example, env=environment) == b"42\n"
+
+
+@for_each
 def test_every_option_reaches_its_field(driver, proxy, box):
     text = (Path(__file__).parent / "options.yaml").read_text()
     expected = yaml.safe_load(text.replace("<box>", f"/sandbox/{box.id}"))
@@ -56,6 +86,7 @@ def test_every_option_reaches_its_field(driver, proxy, box):
         check_against_openapi(request)
 
 
+@for_each
 def test_the_key_is_not_printed(driver, admin, box):
     printed = driver.call("describe", {"sandbox": box.id})["value"]
     assert box.id in printed and admin.key not in printed
@@ -70,11 +101,13 @@ def test_the_key_is_not_printed(driver, admin, box):
         {"api_key": "one\r\nX-Two: 2"},
     ],
 )
+@for_each
 def test_malformed_settings_are_refused(driver, settings):
     error = driver.call("connect", settings)["error"]
     assert error["kind"] == "validation" and "X-Two" not in error["message"]
 
 
+@for_each
 def test_an_upload_whose_source_fails_leaves_the_old_file(driver, stack, admin, box):
     driver.call("connect", {"url": stack.url, "api_key": admin.key})
     driver.call("get", {"sandbox": box.id})
@@ -83,6 +116,7 @@ def test_an_upload_whose_source_fails_leaves_the_old_file(driver, stack, admin, 
     assert box.read("file") == b"old"
 
 
+@for_each
 def test_an_upload_that_is_refused_early_says_why(driver, stack, admin, box, tmp_path):
     driver.call("connect", {"url": stack.url, "api_key": admin.key})
     driver.call("get", {"sandbox": box.id})
@@ -92,6 +126,7 @@ def test_an_upload_that_is_refused_early_says_why(driver, stack, admin, box, tmp
     assert matches(reply, {"error": {"code": "IS_A_DIRECTORY"}}), reply
 
 
+@for_each
 def test_a_stream_that_has_been_read_is_not_sent_again(driver, proxy, box):
     proxy.arm([{"status": 429, "code": "RATE_LIMIT_EXCEEDED"}])
     reply = driver.call("file.upload", {"sandbox": box.id, "path": "file", "local": __file__})
@@ -99,6 +134,7 @@ def test_a_stream_that_has_been_read_is_not_sent_again(driver, proxy, box):
     assert box.read("file") == b"old"
 
 
+@for_each
 def test_a_download_resumes_more_often_than_it_retries(driver, proxy, box):
     box.write({"file": b"0123456789"})
     driver.call("connect", {"api_key": box.api.key, "max_retries": 1})
@@ -109,6 +145,7 @@ def test_a_download_resumes_more_often_than_it_retries(driver, proxy, box):
     assert [r.headers["Range"] for r in proxy.requests] == [None, "bytes=3-", "bytes=6-"]
 
 
+@for_each
 def test_a_download_never_joins_two_files(driver, proxy, box):
     class ReplacedWhenCut(list):
         def pop(self, index):
@@ -121,6 +158,7 @@ def test_a_download_never_joins_two_files(driver, proxy, box):
     assert matches(reply, {"error": {"kind": "conflict", "code": "FILE_CHANGED"}}), reply
 
 
+@for_each
 def test_a_queued_create_gives_its_request_s_error(driver, admin, box):
     with ThreadPoolExecutor() as pool:
         create = pool.submit(driver.call, "create", {"queue": True})
@@ -129,3 +167,12 @@ def test_a_queued_create_gives_its_request_s_error(driver, admin, box):
             time.sleep(0.01)
         ok(admin.delete(f"/requests/{waiting[0]['request_id']}"))
     assert matches(create.result(), {"error": {"kind": "conflict", "code": "REQUEST_CANCELLED"}})
+
+
+@for_sdks("go", "ruby", "rust")
+def test_a_queued_create_is_withdrawn_when_it_is_cancelled(driver, admin, box):
+    assert driver.call("create_abandoned", {}) == {"value": None}
+    deadline = time.monotonic() + 30
+    while ok(admin.get("/requests"))["requests"][0]["status"] != "cancelled":
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"emberpod.dev/emberpod"
@@ -83,6 +85,8 @@ func (d *driver) call(name string, a arguments) (value any, err error) {
 		return d.keep(c.Sandboxes.Create(ctx, &emberpod.CreateOptions{
 			Timeout: seconds(a.TimeoutSeconds), Env: a.Env, Metadata: a.Metadata, CheckpointID: a.CheckpointID, Queue: a.Queue,
 		}))
+	case "create_abandoned":
+		return nil, abandonCreate(c)
 	case "scoped":
 		if s, err = c.Sandboxes.Create(ctx, nil); err != nil {
 			return nil, err
@@ -222,6 +226,25 @@ func (d *driver) call(name string, a arguments) (value any, err error) {
 		return nil, nil
 	}
 	return nil, errors.New("no such call")
+}
+
+func abandonCreate(c *emberpod.Client) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	polling := &httptrace.ClientTrace{GetConn: afterFirst(cancel)}
+	_, err := c.Sandboxes.Create(httptrace.WithClientTrace(ctx, polling), &emberpod.CreateOptions{Queue: true})
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return fmt.Errorf("the create was not canceled: %v", err)
+}
+
+func afterFirst(act func()) func(string) {
+	var calls atomic.Int32
+	return func(string) {
+		if calls.Add(1) > 1 {
+			act()
+		}
+	}
 }
 
 func pluck[T any](items iter.Seq2[T, error], take int, field func(T) string) (any, error) {
