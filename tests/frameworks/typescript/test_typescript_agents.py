@@ -10,7 +10,7 @@ import pytest
 from accounts import organization
 from api import ok
 from internet import Site
-from stack import ROOT, Stack, clean_environment, running
+from stack import ROOT, clean_environment
 from test_claude_code import Model
 
 HERE = Path(__file__).parent
@@ -30,12 +30,6 @@ TOLD = [
     ["42\n[exit code 0]", False],
     ["offset is outside the file, which has 15 bytes", True],
 ]
-
-
-@pytest.fixture(scope="module")
-def stack():
-    with running(Stack(WARM_POOL_ENABLED="false")) as own:
-        yield own
 
 
 @pytest.fixture(scope="module")
