@@ -1,7 +1,8 @@
 # Measures the release build against baselines. ROWS='exec tti' chooses some rows.
 
 # It finds a stack as the emberpod command does.
-BENCH_CLI_PARTS := $(filter-out %/cli/main.o $(BUILD)/obj/cli/commands/%,$(call objects_in,cli))
+BENCH_CLI_PARTS := $(filter-out %/cli/main.o $(addprefix $(BUILD)/obj/cli/,checks/% client/% commands/% transfer/%),\
+	$(call objects_in,cli))
 
 $(BUILD)/bin/emberpod-bench: $(call objects_in,bench) $(BENCH_CLI_PARTS) $(LIBRARY)
 	$(call link,$(SYSTEM_LIBS))
