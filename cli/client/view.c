@@ -2,6 +2,7 @@
 
 #include "../safe_text.h"
 #include "../table.h"
+#include "common/clock.h"
 #include "common/text.h"
 
 #define SHORT_SIZE 60
