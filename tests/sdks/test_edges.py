@@ -15,7 +15,7 @@ from accounts import organization
 from api import Sandbox, ok
 from proxy import Proxy
 from scenario import check_against_openapi, matches
-from stack import clean_environment
+from stack import BIN, clean_environment
 
 
 def for_sdks(*names):
@@ -84,6 +84,12 @@ def test_every_option_reaches_its_field(driver, proxy, box):
         fields = dict(parse_qsl(target.query)) | json.loads(request.body or "{}")
         assert {f"{request.method} {target.path.removeprefix('/api/v1')}": fields} == wanted
         check_against_openapi(request)
+
+
+@for_each
+def test_its_version_is_the_server_s(sdk, proxy, box):
+    version = subprocess.check_output([BIN / "emberpod", "--version"], text=True).split()[-1]
+    assert proxy.requests[0].headers["User-Agent"] == f"emberpod-{sdk}/{version}"
 
 
 @for_each
