@@ -11,7 +11,7 @@
 
 #define FILTERED                                                                                   \
     " FROM checkpoints WHERE org_id = $1 AND kind = 'user'"                                        \
-    " AND ($2::text IS NULL OR sandbox_id = $2)"                                                   \
+    " AND ($2::text IS NULL OR sandbox_id = $2) AND ($4::text IS NULL OR name = $4)"               \
     " AND " SQL_MAY_SEE_SANDBOX("checkpoints.sandbox_id", "$3")
 
 static void read_checkpoint(struct row *row, struct checkpoint *checkpoint)
@@ -66,9 +66,10 @@ static int count(const struct checkpoint_filter *filter, int64_t *ret, struct er
 {
     cleanup_arena struct arena arena = {0};
     const PGresult *rows;
-    int r = postgres_query(store.postgres, &arena, "SELECT count(*)" FILTERED,
-                           SQL_PARAMS(filter->org_id, filter->sandbox_id, filter->viewer_id), &rows,
-                           err);
+    int r = postgres_query(
+        store.postgres, &arena, "SELECT count(*)" FILTERED,
+        SQL_PARAMS(filter->org_id, filter->sandbox_id, filter->viewer_id, filter->name), &rows,
+        err);
     if (r == 0)
         *ret = row_int(&(struct row){rows});
     return r;
@@ -78,9 +79,9 @@ int checkpoint_list(struct arena *arena, const struct checkpoint_filter *filter,
                     struct checkpoint_list *ret, int64_t *ret_total, struct error *err)
 {
     static const char sql[] =
-        "SELECT " LISTED_COLUMNS FILTERED " ORDER BY created_at DESC, id DESC LIMIT $4 OFFSET $5";
+        "SELECT " LISTED_COLUMNS FILTERED " ORDER BY created_at DESC, id DESC LIMIT $5 OFFSET $6";
     int r = query(arena, sql,
-                  SQL_PARAMS(filter->org_id, filter->sandbox_id, filter->viewer_id,
+                  SQL_PARAMS(filter->org_id, filter->sandbox_id, filter->viewer_id, filter->name,
                              INT_TEXT(filter->limit), INT_TEXT(filter->offset)),
                   ret, err);
     return r ?: count(filter, ret_total, err);

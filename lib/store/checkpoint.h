@@ -39,6 +39,7 @@ struct checkpoint_filter {
     const char *org_id;
     const char *viewer_id;  /* if set, leaves out those of sandboxes that the user may not see */
     const char *sandbox_id; /* optional */
+    const char *name;       /* optional */
     int64_t limit;
     int64_t offset;
 };

@@ -23,13 +23,14 @@ EMBED_FILE(migration_0019, "lib/store/migrations/0019_mcp.sql");
 EMBED_FILE(migration_0020, "lib/store/migrations/0020_agent_sessions.sql");
 EMBED_FILE(migration_0021, "lib/store/migrations/0021_retention.sql");
 EMBED_FILE(migration_0022, "lib/store/migrations/0022_meter_cursors.sql");
+EMBED_FILE(migration_0023, "lib/store/migrations/0023_passes.sql");
 
 /* A migration's version is its place here, from 1. Once released, it never changes. */
 static const char *const migrations[] = {
     migration_0001, migration_0002, migration_0003, migration_0004, migration_0005, migration_0006,
     migration_0007, migration_0008, migration_0009, migration_0010, migration_0011, migration_0012,
     migration_0013, migration_0014, migration_0015, migration_0016, migration_0017, migration_0018,
-    migration_0019, migration_0020, migration_0021, migration_0022};
+    migration_0019, migration_0020, migration_0021, migration_0022, migration_0023};
 
 static int apply(size_t version, struct error *err)
 {

@@ -4,6 +4,7 @@
 #include "store/notice.h"
 #include "store/role.h"
 #include "store/sandbox_internal.h"
+#include "store/sandbox_search.h"
 
 /* In the order of read_sandbox(). */
 #define COLUMNS                                                                                    \
@@ -141,32 +142,45 @@ int sandbox_load(struct arena *arena, const char *id, struct sandbox *ret, struc
 }
 
 #define IS_ALLOWED "CASE WHEN $5 THEN " SQL_IS_OWNER("$2") " ELSE " SQL_IS_VIEWER("$2") " END"
-#define FILTERED_SANDBOXES                                                                         \
+#define CURSOR "(SELECT created_at, id FROM sandboxes WHERE id = $9 AND org_id = $1)"
+#define FOUND_SANDBOXES                                                                            \
     " FROM sandboxes WHERE org_id = $1 AND ended_at IS NULL AND" SQL_IS_UNEXPIRED                  \
     " AND (" HOLDS_SLOT " OR state = 'paused' AND ($3::text = state OR $6))"                       \
-    " AND " IS_ALLOWED " AND ($3 IS NULL OR state = $3) AND metadata @> $4"
-#define FILTER_PARAMS(filter)                                                                      \
+    " AND " IS_ALLOWED " AND ($3 IS NULL OR state = $3) AND metadata @> $4"                        \
+    " AND ($7::text IS NULL OR coalesce(template, '') = $7) AND unix_ms(created_at) >= $8"         \
+    " AND ($9::text IS NULL OR CASE WHEN $10 THEN (created_at, id) > " CURSOR                      \
+    "  ELSE (created_at, id) < " CURSOR " END)"
+#define SEARCH_PARAMS(search, filter)                                                              \
     (filter)->org_id, (filter)->user_id, (filter)->status, (filter)->metadata,                     \
-        INT_TEXT((filter)->must_own), INT_TEXT((filter)->includes_paused)
+        INT_TEXT((filter)->must_own), INT_TEXT((filter)->includes_paused), (search)->template,     \
+        INT_TEXT((search)->created_from), (search)->after_id, INT_TEXT((search)->is_oldest_first)
+#define PAGE_IN(order)                                                                             \
+    "SELECT " COLUMNS FOUND_SANDBOXES " ORDER BY created_at " order ", id " order                  \
+    " LIMIT $11 OFFSET $12"
 
-int sandbox_list(struct arena *arena, const struct sandbox_filter *filter, struct sandbox_list *ret,
-                 int64_t *ret_total, struct error *err)
+int sandbox_search(struct arena *arena, const struct sandbox_search *search,
+                   struct sandbox_list *ret, int64_t *ret_total, struct error *err)
 {
-    int r = query_sandboxes(
-        arena,
-        "SELECT " COLUMNS FILTERED_SANDBOXES
-        " ORDER BY created_at DESC, id DESC LIMIT $7 OFFSET $8",
-        SQL_PARAMS(FILTER_PARAMS(filter), INT_TEXT(filter->limit), INT_TEXT(filter->offset)), ret,
-        err);
+    const struct sandbox_filter *filter = &search->filter;
+    int r = query_sandboxes(arena, search->is_oldest_first ? PAGE_IN("ASC") : PAGE_IN("DESC"),
+                            SQL_PARAMS(SEARCH_PARAMS(search, filter), INT_TEXT(filter->limit),
+                                       INT_TEXT(filter->offset)),
+                            ret, err);
     if (r < 0)
         return r;
 
     const PGresult *rows;
-    r = postgres_query(store.postgres, arena, "SELECT count(*)" FILTERED_SANDBOXES,
-                       SQL_PARAMS(FILTER_PARAMS(filter)), &rows, err);
+    r = postgres_query(store.postgres, arena, "SELECT count(*)" FOUND_SANDBOXES,
+                       SQL_PARAMS(SEARCH_PARAMS(search, filter)), &rows, err);
     if (r == 0)
         *ret_total = row_int(&(struct row){rows});
     return r;
+}
+
+int sandbox_list(struct arena *arena, const struct sandbox_filter *filter, struct sandbox_list *ret,
+                 int64_t *ret_total, struct error *err)
+{
+    return sandbox_search(arena, &(struct sandbox_search){*filter}, ret, ret_total, err);
 }
 
 int sandbox_list_due(struct arena *arena, int64_t time, int64_t limit, struct sandbox_list *ret,

@@ -73,6 +73,8 @@ int tunnel_insert(const struct tunnel *tunnel, int64_t limit, const struct journ
         "  SELECT $id, $sandbox_id, $port, $token_hash, from_unix_ms($created_at),"
         "   from_unix_ms($expires_at), $created_by"
         "  FROM quota, sandboxes WHERE has_room AND id = $sandbox_id AND ended_at IS NULL"
+        "  ON CONFLICT (id) DO UPDATE SET (token_hash, created_at, expires_at, created_by) ="
+        "   (excluded.token_hash, excluded.created_at, excluded.expires_at, excluded.created_by)"
         "  RETURNING id)," SQL_JOURNAL "SELECT has_room, EXISTS (SELECT FROM changed) FROM quota";
     cleanup_arena struct arena arena = {0};
     struct sql_params params = SQL_NAMED(

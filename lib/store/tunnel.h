@@ -3,6 +3,9 @@
 
 #include "store/idempotency.h"
 
+/* The port of a tunnel to all of them. Its id is its sandbox's. */
+#define TUNNEL_ALL_PORTS 0
+
 struct tunnel {
     const char *id;
     const char *sandbox_id;
@@ -27,7 +30,8 @@ MUST_CHECK int tunnel_list(struct arena *arena, const char *sandbox_id, struct t
 MUST_CHECK int tunnel_find_ended(struct arena *arena, const char *ids, const char ***ret,
                                  struct error *err);
 
-/* Fails with -EDQUOT if the sandbox has `limit` already, and with -ESTALE if it has ended. */
+/* Replaces one with the same id. Fails with -EDQUOT if the sandbox has `limit` already, and with
+ * -ESTALE if it has ended. */
 MUST_CHECK int tunnel_insert(const struct tunnel *tunnel, int64_t limit,
                              const struct journal *journal, struct error *err);
 /* Fails with -ENOENT, leaving `err` alone, unless it is a live one of that sandbox. */

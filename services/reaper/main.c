@@ -9,6 +9,7 @@
 #include "store/idempotency.h"
 #include "store/meter.h"
 #include "store/notice.h"
+#include "store/pass.h"
 #include "store/pool.h"
 #include "store/sandbox_pause.h"
 #include "store/secret.h"
@@ -52,6 +53,8 @@ static int tidy_tables(struct error *err)
         r = idempotency_purge(idempotency_ttl_seconds * 1000, &has_more, err);
     for (bool has_more = true; r == 0 && has_more && !task_is_cancelled();)
         r = tunnel_purge(&has_more, err);
+    for (bool has_more = true; r == 0 && has_more && !task_is_cancelled();)
+        r = pass_purge(&has_more, err);
     for (bool has_more = true; r == 0 && has_more && !task_is_cancelled();)
         r = secret_purge_grants(&has_more, err);
     return r;

@@ -228,3 +228,27 @@ def test_of_many_stops_one_succeeds(org, method, suffix):
     for reply in [*others, org.get(sandbox.path), sandbox.execute("true")]:
         assert refused(reply, 404, "SANDBOX_NOT_FOUND")["details"] == {"reason": "stopped"}
     assert sandbox.id not in listed(org, "")
+
+
+def test_remaining_seconds_move_the_end_either_way_within_the_plan(org):
+    sandbox = org.create()
+
+    def ask(**fields):
+        return org.post(f"{sandbox.path}/extend", json=fields)
+
+    assert 100 <= lifetime(ok(ask(remaining_seconds=100))) < 200
+    assert lifetime(ok(ask(remaining_seconds=100_000))) == 3600
+    for fields in ({}, {"remaining_seconds": 5, "additional_seconds": 5}):
+        refused(ask(**fields), 400, "VALIDATION_ERROR")
+
+
+def test_a_list_goes_on_after_a_sandbox_that_has_ended(org):
+    made = [org.create(metadata={"list": "cursor"}) for _ in range(3)]
+    first, second, third = (each.id for each in made)
+    query = "metadata.list=cursor&template="
+    since = made[2].created["created_at"]
+    assert listed(org, f"{query}&created_from={since}") == [third]
+    assert listed(org, "metadata.list=cursor&template=Python-Basic") == []
+    ok(made[1].stop())
+    assert listed(org, f"{query}&after={second}") == [first]
+    assert listed(org, f"{query}&after={second}&order=oldest") == [third]

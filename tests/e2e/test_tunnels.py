@@ -10,6 +10,7 @@ from datetime import datetime
 import httpx
 import pytest
 
+import tunnel_app
 from api import Sandbox, at_once, ok, refused
 from host import await_stores, frozen, kill, killed, locked
 from replica import Replica
@@ -368,3 +369,22 @@ def test_unknown_hosts_get_one_database_connection(stack, box):
             tunnel.host = f"tun{number:020}.localhost"
             opened.enter_context(tunnel.raw("GET / HTTP/1.1"))
         assert len(eventually(lambda: stack.sql(waiting))) == 1
+
+
+def test_a_tunnel_to_all_ports_has_a_host_for_each_and_replaces_the_last(box):
+    def get(tunnel, label, token):
+        host = tunnel.host.replace(f"{{port}}-{box.id}", label)
+        return tunnel.get(headers={"Host": host, "X-Emberpod-Token": token})
+
+    old, new = (Tunnel(box, port=None, all_ports=True) for _ in range(2))
+    assert (new.id, new.created["port"], new.created["all_ports"]) == (box.id, 0, True)
+    served = f"{tunnel_app.PORT}-{box.id}"
+    assert get(new, served, new.token).status_code == 200
+    refused(get(new, served, old.token), 401, "UNAUTHORIZED")
+    refused(get(new, f"1-{box.id}", new.token), 502, "PORT_UNREACHABLE")
+    for label in (box.id, f"0-{box.id}", f"65536-{box.id}", f"1-{Tunnel(box).id}"):
+        refused(get(new, label, new.token), 404, "TUNNEL_NOT_FOUND")
+    ok(new.delete())
+    refused(get(new, served, new.token), 404, "TUNNEL_NOT_FOUND")
+    for fields in ({}, {"port": 80, "all_ports": True}):
+        refused(box.api.post(f"{box.path}/tunnels", json=fields), 400, "VALIDATION_ERROR")

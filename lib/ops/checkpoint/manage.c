@@ -64,6 +64,7 @@ void checkpoint_describe(struct arena *arena, const struct checkpoint *checkpoin
 
 static const struct field list_fields[] = {
     {"sandbox_id", FIELD_NAME, offsetof(struct checkpoint_filter, sandbox_id), .max = 128},
+    {"name", FIELD_NAME, offsetof(struct checkpoint_filter, name), .max = 256},
     PAGE_FIELDS(struct checkpoint_filter),
     {0},
 };
@@ -75,6 +76,8 @@ static int list(struct call *call, struct error *err)
     filter->viewer_id = access_viewer(call);
     if (filter->sandbox_id && !*filter->sandbox_id)
         filter->sandbox_id = NULL;
+    if (filter->name && !*filter->name)
+        filter->name = NULL;
     struct checkpoint_list found;
     int64_t total;
     int r = checkpoint_list(call->arena, filter, &found, &total, err);

@@ -18,6 +18,7 @@
 
 struct cell_request {
     const char *language;
+    const char *cwd;
     const char *code;
     int64_t timeout_ms;
     const cJSON *env;
@@ -27,9 +28,10 @@ struct cell_request {
 
 #define AT(member) offsetof(struct cell_request, member)
 
-/* A cell of a named session has all but the first. */
+/* A cell of a named session has all but the first two. */
 static const struct field fields[] = {
     {"language", FIELD_NAME, AT(language), .min = 1, .max = BRIDGE_LONGEST_LANGUAGE},
+    {"cwd", FIELD_TEXT, AT(cwd), .min = 1, .max = PATH_MAX - 1},
     {"code", FIELD_TEXT, AT(code), true, .max = LARGEST_CODE},
     {"timeout", FIELD_INT, AT(timeout_ms), .min = 1, .max = LONGEST_TIMEOUT_MS},
     ENVIRONMENT_FIELD(AT(env)),
@@ -123,6 +125,7 @@ static int attach(struct call *call, struct bridge_call *bridge, struct arena *a
     /* Without the code, a bridge that has forgotten the id cannot run it a second time. */
     if (!cell->is_started) {
         json_add_text(json, "language", request->language);
+        json_add_text(json, "cwd", request->cwd);
         json_add_text(json, "code", request->code);
         json_add_reference(json, "env", request->env);
         json_add_int(json, "timeout_ms", request->timeout_ms);
@@ -278,7 +281,7 @@ static int execute(struct call *call, struct error *err)
 
 const struct operation op_repl_execute = {
     .name = "repl.execute",
-    .fields = fields + 1,
+    .fields = fields + 2,
     .defaults = &(const struct cell_request){.timeout_ms = EXECUTE_DEFAULT_TIMEOUT_MS},
     CELL_OPERATION,
 };

@@ -1,6 +1,9 @@
 #include "ops/sandbox/describe.h"
 
 #include "ops/sandbox/budget.h"
+#include "ops/template/lookup.h"
+#include "ops/time_bound.h"
+#include "store/sandbox_search.h"
 
 #define DEFAULT_PAGE_SIZE 100
 
@@ -96,6 +99,11 @@ struct list_request {
     int64_t offset;
     const char *status;
     const cJSON *metadata;
+    bool includes_paused;
+    const char *template;
+    const char *created_from;
+    const char *order;
+    const char *after;
 };
 
 static const struct field list_fields[] = {
@@ -103,6 +111,12 @@ static const struct field list_fields[] = {
     {"status", FIELD_CHOICE, offsetof(struct list_request, status),
      .choices = (const char *const[]){"creating", "running", "paused", NULL}},
     SANDBOX_METADATA_FIELD(offsetof(struct list_request, metadata)),
+    {"include_paused", FIELD_BOOL, offsetof(struct list_request, includes_paused)},
+    {"template", FIELD_NAME, offsetof(struct list_request, template), .max = TEMPLATE_LONGEST_NAME},
+    {"created_from", FIELD_NAME, offsetof(struct list_request, created_from)},
+    {"order", FIELD_CHOICE, offsetof(struct list_request, order),
+     .choices = (const char *const[]){"newest", "oldest", NULL}},
+    {"after", FIELD_NAME, offsetof(struct list_request, after), .max = 128},
     {0},
 };
 
@@ -113,10 +127,24 @@ static int list(struct call *call, struct error *err)
     filter.status = request->status;
     filter.limit = request->limit ?: filter.limit;
     filter.offset = request->offset;
+    filter.includes_paused = request->includes_paused;
 
+    int64_t from_us = 0;
+    int r =
+        time_bound_read(call->arena, "created_from", request->created_from, false, &from_us, err);
+    if (r < 0)
+        return r;
+    const char *template = request->template;
+    const struct sandbox_search search = {
+        .filter = filter,
+        .template = template ? template_clean_name(call->arena, template) ?: template : NULL,
+        .created_from = from_us / 1000,
+        .after_id = request->after && *request->after ? request->after : NULL,
+        .is_oldest_first = streq(request->order ?: "", "oldest"),
+    };
     struct sandbox_list found;
     int64_t total;
-    int r = sandbox_list(call->arena, &filter, &found, &total, err);
+    r = sandbox_search(call->arena, &search, &found, &total, err);
     if (r < 0)
         return r;
 

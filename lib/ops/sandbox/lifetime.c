@@ -6,11 +6,14 @@
 
 struct extend_request {
     int64_t additional_seconds;
+    int64_t remaining_seconds;
 };
 
 static const struct field extend_fields[] = {
-    {"additional_seconds", FIELD_INT, offsetof(struct extend_request, additional_seconds), true,
-     .min = 1, .max = 86400},
+    {"additional_seconds", FIELD_INT, offsetof(struct extend_request, additional_seconds), .min = 1,
+     .max = 86400},
+    {"remaining_seconds", FIELD_INT, offsetof(struct extend_request, remaining_seconds), .min = 1,
+     .max = INT32_MAX},
     {0},
 };
 
@@ -19,6 +22,9 @@ static int extend(struct call *call, struct error *err)
     const struct extend_request *request = call->request;
     struct sandbox *sandbox = call->sandbox;
 
+    if (!request->additional_seconds == !request->remaining_seconds)
+        return error_field(err, "additional_seconds",
+                           "either additional_seconds or remaining_seconds is required, not both");
     if (sandbox->pause_phase == PAUSE_SAVING)
         return error_api(err, ERROR_SANDBOX_NOT_RUNNING,
                          "sandbox %s is being paused; resume it for a new lifetime", sandbox->id);
@@ -26,8 +32,11 @@ static int extend(struct call *call, struct error *err)
     /* The plan caps the whole lifetime, but a smaller plan never takes back what was granted. */
     int64_t latest = (sandbox->resumed_at ?: sandbox->created_at) +
                      call->caller.plan.max_lifetime_seconds * 1000;
-    int64_t wanted = MAX(sandbox->expires_at, clock_unix_ms()) + request->additional_seconds * 1000;
-    sandbox->expires_at = MAX(sandbox->expires_at, MIN(wanted, latest));
+    int64_t now = clock_unix_ms();
+    int64_t wanted = request->remaining_seconds
+                         ? now + request->remaining_seconds * 1000
+                         : MAX(sandbox->expires_at, now) + request->additional_seconds * 1000;
+    sandbox->expires_at = MIN(wanted, MAX(sandbox->expires_at, latest));
     sandbox_describe(sandbox, call->result);
     call->event_details = json_new_object(call->arena);
     json_add_time(call->event_details, "expires_at", sandbox->expires_at);

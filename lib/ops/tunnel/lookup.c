@@ -49,15 +49,32 @@ static int load_in_turn(struct arena *arena, const char *id, struct tunnel *ret,
     return r;
 }
 
-int tunnel_lookup(struct arena *arena, const char *id, struct tunnel *ret, struct error *err)
+const char *tunnel_split_label(const char *label, int64_t *ret_port)
 {
-    if (!after_prefix(id, TUNNEL_ID_PREFIX) || strlen(id) != ID_SIZE - 1 || !crypto_could_be_id(id))
-        return tunnel_refuse_unknown(id, err);
+    char *rest;
+    long port = strtol(label, &rest, 10);
+    if (*label < '1' || *label > '9' || *rest != '-' || port > UINT16_MAX)
+        return NULL;
+    *ret_port = port;
+    return rest + 1;
+}
+
+int tunnel_lookup(struct arena *arena, const char *label, struct tunnel *ret, struct error *err)
+{
+    int64_t port = TUNNEL_ALL_PORTS;
+    const char *id = tunnel_split_label(label, &port) ?: label;
+    bool is_of_one_port = after_prefix(id, TUNNEL_ID_PREFIX) && strlen(id) == ID_SIZE - 1;
+    if (is_of_one_port != (id == label) || !crypto_could_be_id(id))
+        return tunnel_refuse_unknown(label, err);
 
     int r = cache_get(&cache, arena, id, TRUSTED_MS, ret) ? 0 : load_in_turn(arena, id, ret, err);
     if (r < 0 && r != -ENOENT && !cache_get(&cache, arena, id, CACHE_ANY_AGE, ret))
         return r;
-    return r == -ENOENT || ret->expires_at <= clock_unix_ms() ? tunnel_refuse_unknown(id, err) : 0;
+    if (r == -ENOENT || ret->expires_at <= clock_unix_ms())
+        return tunnel_refuse_unknown(label, err);
+    if (ret->port == TUNNEL_ALL_PORTS)
+        ret->port = port;
+    return 0;
 }
 
 void tunnel_remember(const struct tunnel *tunnel)

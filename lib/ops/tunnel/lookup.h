@@ -7,8 +7,11 @@
 #include "common/buffer.h"
 #include "store/tunnel.h"
 
-/* Suspends. Strings live in `arena`. Fails with ERROR_TUNNEL_NOT_FOUND unless it is live. */
-MUST_CHECK int tunnel_lookup(struct arena *arena, const char *id, struct tunnel *ret,
+/* The id in a host's label of the form {port}-{id}. NULL for any other label. */
+const char *tunnel_split_label(const char *label, int64_t *ret_port);
+/* The tunnel that a host's label names, with the port that it leads to. Suspends. Strings live in
+ * `arena`. Fails with ERROR_TUNNEL_NOT_FOUND unless it is live. */
+MUST_CHECK int tunnel_lookup(struct arena *arena, const char *label, struct tunnel *ret,
                              struct error *err);
 /* After this process has made it. */
 void tunnel_remember(const struct tunnel *tunnel);

@@ -10,17 +10,21 @@
 
 #define DEFAULT_LIFETIME_SECONDS 3600
 #define LONGEST_LIFETIME_SECONDS 604800
+/* Longer than any sandbox lasts. */
+#define ALL_PORTS_LIFETIME_SECONDS (100 * INT64_C(365) * 86400)
 /* A prefix of three letters and 160 random bits. */
 #define TOKEN_SIZE 36
 
 struct create_request {
     int64_t port;
+    bool has_all_ports;
     bool is_public;
     int64_t expires_in;
 };
 
 static const struct field create_fields[] = {
-    {"port", FIELD_INT, offsetof(struct create_request, port), true, .min = 1, .max = UINT16_MAX},
+    {"port", FIELD_INT, offsetof(struct create_request, port), .min = 1, .max = UINT16_MAX},
+    {"all_ports", FIELD_BOOL, offsetof(struct create_request, has_all_ports)},
     {"public", FIELD_BOOL, offsetof(struct create_request, is_public)},
     {"expires_in", FIELD_INT, offsetof(struct create_request, expires_in), .min = 1,
      .max = LONGEST_LIFETIME_SECONDS},
@@ -40,13 +44,17 @@ static int refuse_if_off(struct error *err)
 static void describe(struct arena *arena, const struct tunnel *tunnel, const char *token,
                      cJSON *out)
 {
+    bool has_all_ports = tunnel->port == TUNNEL_ALL_PORTS;
+    const char *label = has_all_ports ? arena_printf(arena, "{port}-%s", tunnel->id) : tunnel->id;
     json_add_text(out, "id", tunnel->id);
     json_add_text(out, "sandbox_id", tunnel->sandbox_id);
     json_add_text(out, "url",
-                  arena_printf(arena, "%s/%s%s", tunnel_origin(arena, tunnel->id),
+                  arena_printf(arena, "%s/%s%s", tunnel_origin(arena, label),
                                token ? "?" TUNNEL_TOKEN_PARAMETER "=" : "", token ?: ""));
     json_add_text(out, "token", token);
     json_add_int(out, "port", tunnel->port);
+    if (has_all_ports)
+        json_add_bool(out, "all_ports", true);
     json_add_bool(out, "public", !tunnel->token_hash);
     json_add_time(out, "created_at", tunnel->created_at);
     json_add_time(out, "expires_at", tunnel->expires_at);
@@ -79,22 +87,30 @@ static int create(struct call *call, struct error *err)
     int r = refuse_if_off(err);
     if (r < 0)
         return r;
+    if (request->has_all_ports == (request->port != 0))
+        return error_field(err, "port", "either port or all_ports is required, not both");
 
+    int64_t usual_seconds =
+        request->has_all_ports ? ALL_PORTS_LIFETIME_SECONDS : DEFAULT_LIFETIME_SECONDS;
     char id[ID_SIZE];
     char secret[TOKEN_SIZE];
     char hash[SHA256_HEX_SIZE];
     const char *token = request->is_public ? NULL : crypto_random_id("tok", secret, sizeof secret);
     int64_t now = clock_unix_ms();
     const struct tunnel tunnel = {
-        .id = crypto_random_id(TUNNEL_ID_PREFIX, id, sizeof id),
+        .id = request->has_all_ports ? call->sandbox->id
+                                     : crypto_random_id(TUNNEL_ID_PREFIX, id, sizeof id),
         .sandbox_id = call->sandbox->id,
         .port = request->port,
         .token_hash = token ? api_key_hash(token, hash) : NULL,
         .created_at = now,
-        .expires_at = now + request->expires_in * 1000,
+        .expires_at = now + (request->expires_in ?: usual_seconds) * 1000,
     };
     if ((r = commit(call, &tunnel, err)) < 0)
         return r;
+    /* Whoever came through the one that this replaces must show its new token. */
+    if (request->has_all_ports)
+        tunnel_end_visits(tunnel.id);
     tunnel_remember(&tunnel);
     describe(call->arena, &tunnel, token, call->result);
     return 0;
@@ -106,7 +122,6 @@ const struct operation op_tunnel_create = {
     .run = create,
     .fields = create_fields,
     .request_size = sizeof(struct create_request),
-    .defaults = &(const struct create_request){.expires_in = DEFAULT_LIFETIME_SECONDS},
     .scope = SCOPE_EXECUTE,
     .role = ROLE_OPERATOR,
     .audit = "tunnel.create",
