@@ -32,7 +32,7 @@ LINK_FLAGS := $(CODE_FLAGS) -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,n
 # Boost 1.87 hides the context switch in its shared library, so it is always linked statically.
 CONTEXT_LIB := -l:libboost_context.a
 SYSTEM_LIBS := -luv -lnghttp2 -lhiredis -lpq -lcjson -lmbedcrypto -lcrypto -lseccomp -lwslay -lm \
-	-lmbedtls -lmbedx509 -lcurl -lyaml -lpcre2-8 -lzstd -lcares $(LLHTTP_LIBS) $(CONTEXT_LIB)
+	-lmbedtls -lmbedx509 -lcurl -lyaml -lpcre2-8 -lzstd -lz -lcares $(LLHTTP_LIBS) $(CONTEXT_LIB)
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources_in,$(1)))

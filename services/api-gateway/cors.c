@@ -8,7 +8,8 @@
 #define METHODS "GET, HEAD, POST, PUT, PATCH, DELETE"
 #define EXPOSED_HEADERS                                                                            \
     "Accept-Ranges, Allow, Content-Disposition, Content-Range, ETag, Idempotent-Replayed, "        \
-    "Location, Mcp-Session-Id, Retry-After, WWW-Authenticate, X-Execution-ID, X-Request-Id"
+    "Location, Mcp-Session-Id, Retry-After, WWW-Authenticate, X-Execution-ID, X-Next-Token, "      \
+    "X-Request-Id"
 #define PREFLIGHT_LIFETIME_SECONDS "600"
 
 /* Any header will do, since SDKs add their own, and one that we do not read does no harm. */

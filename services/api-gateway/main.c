@@ -17,6 +17,7 @@
 
 #include "client.h"
 #include "cors.h"
+#include "e2b/endpoint.h"
 #include "mcp/cancel.h"
 #include "rest.h"
 #include "routes.h"
@@ -91,7 +92,9 @@ static bool describe_health(cJSON *health)
 static void handle(struct http_exchange *exchange)
 {
     /* First, since every path of a tunnel's host is the sandbox's. */
-    if (!front_answer(exchange) && !cors_answer(exchange) && !service_answer_probe(exchange))
+    if (e2b_answer_host(exchange) || front_answer(exchange))
+        return;
+    if (!cors_answer(exchange) && !e2b_answer(exchange) && !service_answer_probe(exchange))
         rest_handle(exchange);
 }
 

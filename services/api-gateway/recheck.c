@@ -16,6 +16,12 @@ static struct list watched;
 static uint64_t round_count;
 static bool is_checking;
 
+/* A key or a token itself, or the hash of the key that a grant stands for; or NULL. */
+static const char *credential_of(const struct call *call)
+{
+    return call->grant ? call->grant->key_hash : call->credential;
+}
+
 static void stop(struct watched_call *each, const struct error *reason)
 {
     each->verdict = memcpy(arena_alloc(each->call->arena, sizeof *reason), reason, sizeof *reason);
@@ -27,7 +33,9 @@ static void stop(struct watched_call *each, const struct error *reason)
 static void check(const struct call *call)
 {
     cleanup_arena struct arena arena = {0};
-    struct claimant claimant = {arena_strdup(&arena, call->credential), .is_again = true};
+    const char *credential = arena_strdup(&arena, credential_of(call));
+    struct claimant claimant = {credential, call->grant ? &(struct ticket_grant){credential} : NULL,
+                                .is_again = true};
     bool was_admin = call_is_by_admin(call);
     struct api_key now;
     struct error err;
@@ -37,7 +45,7 @@ static void check(const struct call *call)
     if (!is_refused && !is_demoted)
         return;
     list_for_each(each, &watched, struct watched_call, node)
-        if (each->call->caller.user_role && streq(each->call->credential, claimant.credential) &&
+        if (each->call->caller.user_role && streq(credential_of(each->call), credential) &&
             (is_refused || call_is_by_admin(each->call)))
             stop(each, &err);
 }
@@ -62,7 +70,7 @@ static void check_all(void *unused)
 
 int recheck_dispatch(struct call *call, struct error *err)
 {
-    if (!call->operation->is_cancellable || !call->credential)
+    if (!call->operation->is_cancellable || !credential_of(call))
         return operation_dispatch(call, err);
 
     struct watched_call own = {.call = call, .task = task_current(), .round = round_count};

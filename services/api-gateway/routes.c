@@ -29,8 +29,7 @@ static const char *pattern_of(const struct route *route)
     return strchr(route->name, '/');
 }
 
-/* A trailing slash makes no difference. `ret_ids` has room for every kind of id. */
-static bool match_path(const char *pattern, const char *path, struct slice *ret_ids)
+bool routes_match_path(const char *pattern, const char *path, struct slice *ret_ids)
 {
     while (*pattern) {
         if (*pattern == '{') {
@@ -86,7 +85,7 @@ bool routes_match(struct http_exchange *exchange, const struct route *route, str
 {
     const char *path = routes_path_within_api(exchange->path);
     struct slice ids[ID_KINDS] = {0};
-    if (!path || !match_path(pattern_of(route), path, ids))
+    if (!path || !routes_match_path(pattern_of(route), path, ids))
         return false;
     set_ids(&exchange->arena, route, ids, call);
     return true;
@@ -104,7 +103,7 @@ int routes_find(struct http_exchange *exchange, const struct route **ret, struct
         struct slice ids[ID_KINDS] = {0};
 
         /* The first pattern that fits decides, so that "create" is never taken for an id. */
-        if (!path || !match_path(pattern_of(route), path, ids) ||
+        if (!path || !routes_match_path(pattern_of(route), path, ids) ||
             (matched_pattern && !streq(matched_pattern, pattern_of(route))))
             continue;
         matched_pattern = pattern_of(route);

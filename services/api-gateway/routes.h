@@ -16,6 +16,9 @@ MUST_CHECK int routes_find(struct http_exchange *exchange, const struct route **
 /* For a route outside the table: whether its path fits, in which case the call's ids are set. */
 bool routes_match(struct http_exchange *exchange, const struct route *route, struct call *call);
 
+/* A trailing slash makes no difference. `ret_ids` has room for each of the pattern's parameters. */
+bool routes_match_path(const char *pattern, const char *path, struct slice *ret_ids);
+
 struct route_parameter {
     struct slice name;
     const char **value; /* the call's member that takes it */

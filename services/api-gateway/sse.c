@@ -10,9 +10,7 @@ void sse_start(struct http_exchange *exchange)
     http_start(exchange, -1);
 }
 
-/* JSON allows these raw, but clients that split lines as Python's str does would cut the event
- * there. */
-static void append_on_one_line(struct buffer *out, const char *json)
+void sse_append_on_one_line(struct buffer *out, const char *json)
 {
     static const char *const breaks[][2] = {
         {"\xC2\x85", "\\u0085"}, {"\xE2\x80\xA8", "\\u2028"}, {"\xE2\x80\xA9", "\\u2029"}};
@@ -39,7 +37,7 @@ int sse_send(struct http_exchange *exchange, const char *id, const cJSON *event)
     if (id)
         buffer_printf(&text, "id: %s\n", id);
     buffer_append_text(&text, "data: ");
-    append_on_one_line(&text, json_print(&arena, event).data);
+    sse_append_on_one_line(&text, json_print(&arena, event).data);
     buffer_append_text(&text, "\n\n");
     return http_write(exchange, buffer_slice(&text));
 }

@@ -9,3 +9,7 @@ MUST_CHECK int sse_send(struct http_exchange *exchange, const char *id, const cJ
 MUST_CHECK int sse_keep_alive(struct http_exchange *exchange);
 /* Sends an `error` event if `err` is not NULL, then `done`, and ends the reply. */
 void sse_finish(struct http_exchange *exchange, const struct error *err);
+
+/* Escapes the line breaks that JSON allows raw, at which clients that split lines as Python's str
+ * does would cut it. */
+void sse_append_on_one_line(struct buffer *out, const char *json);

@@ -233,6 +233,18 @@ def test_ingresses_give_each_route_its_weight():
     assert share(TUNNEL_HOST, "/api/v1/sandbox/abc123") == 1
 
 
+@pytest.mark.parametrize("canary", [{}, CANARY])
+def test_paths_at_the_root_reach_the_gateway_as_e2bs_sdks_need(canary):
+    objects = render(**INGRESS | HTTP_ROUTE, **canary)
+    (rule,) = of_kind(objects, "Ingress")["api-gateway"]["spec"]["rules"]
+    assert [(each["path"], each["pathType"]) for each in rule["http"]["paths"]] == [("/", "Prefix")]
+    for route in of_kind(objects, "HTTPRoute").values():
+        (match,) = route["spec"]["rules"][-1]["matches"]
+        assert match == {"path": {"type": "PathPrefix", "value": "/"}} or match == {
+            "path": {"type": "RegularExpression", "value": "/.*"}
+        }
+
+
 def test_a_new_weight_moves_no_path_to_another_ingress():
     """Helm creates before it deletes, and ingress-nginx admits no second Ingress for a path."""
 

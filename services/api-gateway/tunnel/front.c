@@ -21,14 +21,15 @@ static void relay(void *argument)
     visitor->result = relay_exchange(visitor->exchange, &visitor->target, &visitor->err);
 }
 
-static int serve(struct http_exchange *exchange, const char *id, struct error *err)
+static int serve(struct http_exchange *exchange, const char *id, bool is_admitted,
+                 struct error *err)
 {
     struct tunnel tunnel;
     int r = tunnel_lookup(&exchange->arena, id, &tunnel, err);
     if (r < 0)
         return r;
     const char *origin = tunnel_origin(&exchange->arena, id);
-    r = token_admit(exchange, origin, tunnel.token_hash, err);
+    r = token_admit(exchange, origin, is_admitted ? NULL : tunnel.token_hash, err);
     if (r < 0 || exchange->out.is_started)
         return r;
 
@@ -40,7 +41,7 @@ static int serve(struct http_exchange *exchange, const char *id, struct error *e
     return visitor.result == -ENOENT ? tunnel_refuse_unknown(id, err) : visitor.result;
 }
 
-bool front_answer(struct http_exchange *exchange)
+static bool answer(struct http_exchange *exchange, bool is_admitted)
 {
     const char *id = tunnel_label_of(&exchange->arena, exchange->host);
     if (!id)
@@ -48,7 +49,7 @@ bool front_answer(struct http_exchange *exchange)
 
     struct error err;
     exchange->route = "tunnel";
-    int r = serve(exchange, id, &err);
+    int r = serve(exchange, id, is_admitted, &err);
     if (r == 0 || r == -ECANCELED)
         return true;
     if (exchange->out.is_started) {
@@ -58,4 +59,14 @@ bool front_answer(struct http_exchange *exchange)
     http_add_header(exchange, "cache-control", "no-store");
     http_reply_error(exchange, &err);
     return true;
+}
+
+bool front_answer(struct http_exchange *exchange)
+{
+    return answer(exchange, false);
+}
+
+bool front_answer_admitted(struct http_exchange *exchange)
+{
+    return answer(exchange, true);
 }
