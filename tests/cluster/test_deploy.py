@@ -14,8 +14,8 @@ def test_it_installs_upgrades_and_removes_a_release(release, tmp_path):
 
     assert "kind: Deployment" in cli("deploy", "install", *where, *values, "--dry-run")
     assert "not found" in cli.run("deploy", "status", *where, status=1).complaint
-    cli("deploy", "install", *where, *values, "--", "--wait=false")
-    cli("deploy", "install", *where, "--set", "registrationOpen=true", "--", "--wait=false")
+    cli("deploy", "install", *where, *values, "--", "--wait=hookOnly")
+    cli("deploy", "install", *where, "--set", "registrationOpen=true", "--", "--wait=hookOnly")
     state = cli.json("deploy", "status", *where)
     assert (state["version"], state["config"]["registrationOpen"]) == (2, True)
     assert state["config"]["sandbox"]["namespace"] == release.sandbox_namespace

@@ -10,6 +10,8 @@ import pytest
 from accounts import organization
 from api import ok
 from cli import Cli, Terminal
+from events import answering
+from internet import Site
 from stack import eventually
 
 HOSTILE = "a\x1b]0;title\x07\x9b2J\u202e\nb"
@@ -156,6 +158,18 @@ def test_secrets_keys_policies_and_tunnels(cli, owner, target, sid):
     assert cli.json("egress", "get")["configured"] is False
     assert cli("tunnel", "create", sid, 8000).startswith("http")
     assert [row["PORT"] for row in cli.rows("tunnel", "list", sid)] == ["8000"]
+
+
+def test_a_webhook_fails_its_test_until_it_is_mended(cli):
+    with Site(answering(500, 200)) as site:
+        events = ("--event", "sandbox.error", "--header", "X-Own=1")
+        webhook = cli.json("webhook", "create", f"{site.url}/hook", *events)["id"]
+        assert "500" in cli("webhook", "test", webhook, status=1)
+        cli("webhook", "test", webhook)
+        statuses = [row["STATUS"] for row in cli.rows("webhook", "deliveries", webhook)]
+        assert statuses == ["success", "failed"]
+        assert cli.json("webhook", "set", webhook, "--disable")["enabled"] is False
+        assert cli("webhook", "delete", webhook) == f"Deleted {webhook}."
 
 
 def test_a_secret_is_typed_unseen(cli):
