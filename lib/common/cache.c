@@ -1,10 +1,16 @@
 #include "common/cache.h"
 
+#include <stdalign.h>
+
+/* For the strings of most records. An arena's own block would be eight times as much. */
+#define STRING_ROOM 512
+
 struct cache_entry {
     struct arena arena;
-    void *record;
     deadline_t read_at;
     bool is_doubted;
+    alignas(max_align_t) char strings[STRING_ROOM];
+    alignas(max_align_t) char record[];
 };
 
 static void entry_free(void *value)
@@ -22,8 +28,8 @@ struct cache_moment cache_now(const struct cache *cache)
 void cache_put(struct cache *cache, const char *key, const void *record,
                struct cache_moment read_at)
 {
-    struct cache_entry *entry = xzalloc(sizeof *entry);
-    entry->record = arena_alloc(&entry->arena, cache->record_size);
+    struct cache_entry *entry = xzalloc(sizeof *entry + cache->record_size);
+    entry->arena = (struct arena){.next = entry->strings, .left = sizeof entry->strings};
     cache->copy_strings(&entry->arena, memcpy(entry->record, record, cache->record_size));
     entry->read_at = read_at.time;
     entry->is_doubted = read_at.doubt_count != cache->doubt_count;
