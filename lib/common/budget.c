@@ -1,9 +1,14 @@
 #include "common/budget.h"
 
+#include "common/log.h"
 #include "common/map.h"
 
 /* So that large bodies can never lock ordinary requests out. */
 #define ALWAYS_ALLOWED (16 * KiB)
+/* The queues of a reply and the window of its source, at most. */
+#define BEHIND_A_WAIT MiB
+/* So that a small budget still lets a few streams wait. */
+#define FEWEST_WAITS 64
 
 static int64_t allowance = INT64_MAX;
 static int64_t used;
@@ -58,4 +63,15 @@ int budget_charge(struct budgeted_buffer *buffer, size_t size, struct error *err
     buffer->charged += more;
     used += more;
     return 0;
+}
+
+int budget_charge_wait(struct budgeted_buffer *wait, struct error *err)
+{
+    if (budget_charge(wait, MIN(BEHIND_A_WAIT, allowance / FEWEST_WAITS), err) == 0)
+        return 0;
+    log_warn("a stream was cut off, since too many wait for their readers (BUFFER_BUDGET_BYTES)",
+             LOG_TEXT("holder", wait->holder));
+    return error_api(err, ERROR_UNAVAILABLE,
+                     "too many streams wait for their readers (BUFFER_BUDGET_BYTES); read faster, "
+                     "or open fewer");
 }

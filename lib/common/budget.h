@@ -26,3 +26,10 @@ void budget_release(struct budgeted_buffer *buffer);
 
 /* Call before the buffer grows by `size`. Fails with a 503 for the client. */
 MUST_CHECK int budget_charge(struct budgeted_buffer *buffer, size_t size, struct error *err);
+
+/*
+ * For a stream that is about to wait for its reader: charges what fills up behind it meanwhile, to
+ * a buffer that has only its holder. If that fails, end the stream. Release it after the wait.
+ */
+MUST_CHECK int budget_charge_wait(struct budgeted_buffer *wait, struct error *err);
+#define cleanup_budgeted CLEANUP(budget_release)

@@ -150,6 +150,12 @@ void http_queue(struct http_exchange *exchange, struct slice bytes)
         exchange->transport->queue(exchange, bytes);
 }
 
+int http_charge_wait(const struct http_exchange *exchange, struct budgeted_buffer *wait)
+{
+    wait->holder = exchange->budget_holder ?: "";
+    return exchange->is_relaying && budget_charge_wait(wait, &(struct error){0}) < 0 ? -ENOBUFS : 0;
+}
+
 int http_drain(struct http_exchange *exchange)
 {
     return exchange->transport->drain(exchange);

@@ -45,6 +45,7 @@ struct http_exchange {
 
     const char *route;            /* a server's name for the route, in logs and metrics */
     const char *budget_holder;    /* whom a buffered body is charged to */
+    bool is_relaying;             /* a stream, whose waits for the peer are charged likewise */
     struct budgeted_buffer *body; /* once http_read_all() has it */
     const struct stream *client;  /* the connection on which a server got it */
     const struct http_limits *limits;
@@ -78,7 +79,8 @@ MUST_CHECK int http_read_all(struct http_exchange *exchange, int64_t limit, stru
 /* Queues the head. `length` is the body's size, or -1 to stream it.
  * A server sets `status` first. */
 void http_start(struct http_exchange *exchange, int64_t length);
-/* Waits while the peer is behind, and fails with -ETIMEDOUT if it takes nothing for long. */
+/* Waits while the peer is behind, and fails with -ETIMEDOUT if it takes nothing for long, or
+ * with -ENOBUFS if the budget has no room for a relay's wait. */
 MUST_CHECK int http_write(struct http_exchange *exchange, struct slice bytes);
 /* Its two halves, for bytes that last only until the task suspends. The first never does. */
 void http_queue(struct http_exchange *exchange, struct slice bytes);

@@ -136,8 +136,13 @@ static void queue(struct http_exchange *base, struct slice bytes)
 static int drain(struct http_exchange *base)
 {
     struct http1_exchange *exchange = http1_of(base);
-    return exchange->wire ? exchange->wire->send(exchange->wire)
-                          : stream_drain(exchange->stream, base->limits->stall_ms);
+    if (exchange->wire)
+        return exchange->wire->send(exchange->wire);
+    cleanup_budgeted struct budgeted_buffer wait = {0};
+    /* An orderly close would keep the queue for as long again. */
+    if (stream_is_congested(exchange->stream) && http_charge_wait(base, &wait) < 0)
+        stream_abort(exchange->stream, -ENOBUFS);
+    return stream_drain(exchange->stream, base->limits->stall_ms);
 }
 
 static void finish(struct http_exchange *base)

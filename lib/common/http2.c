@@ -147,13 +147,21 @@ static size_t most_streams(const struct http_server *server)
     return server->is_internal ? MOST_INTERNAL_STREAMS : MOST_PUBLIC_STREAMS;
 }
 
+static bool has_room(const struct http2_session *session)
+{
+    size_t count = session->exchanges.count;
+    /* Handlers can outlive streams that the peer resets, so nghttp2's own count is not enough. */
+    if (count >= 2 * most_streams(session->server))
+        return false;
+    return session->server->is_internal ? !task_is_overloaded() : task_has_room_beside(count);
+}
+
 static int on_begin_headers(nghttp2_session *protocol, const nghttp2_frame *frame, void *context)
 {
     struct http2_session *session = context;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
-    /* Handlers can outlive streams that the peer resets, so nghttp2's own count is not enough. */
-    if (session->exchanges.count >= 2 * most_streams(session->server) || task_is_overloaded())
+    if (!has_room(session))
         return nghttp2_submit_rst_stream(protocol, NGHTTP2_FLAG_NONE, frame->hd.stream_id,
                                          NGHTTP2_REFUSED_STREAM);
 
@@ -405,7 +413,10 @@ static void queue(struct http_exchange *base, struct slice bytes)
 static int drain(struct http_exchange *base)
 {
     struct http2_exchange *exchange = http2_of(base);
+    cleanup_budgeted struct budgeted_buffer wait = {0};
     int r = exchange->is_closed ? -EPIPE : 0;
+    if (r == 0 && exchange->output.size > MOST_QUEUED_OUTPUT)
+        r = http_charge_wait(base, &wait);
     while (r == 0 && exchange->output.size > MOST_QUEUED_OUTPUT)
         r = wait_for_output(exchange);
     return r;

@@ -22,6 +22,8 @@ struct http_transport {
 /* Splits a request's target, which lives in the arena, into path and query. */
 void http_set_target(struct http_exchange *exchange, char *target);
 int http_refuse_large_head(const struct http_exchange *exchange, struct error *err);
+/* Before a drain waits. Fails with -ENOBUFS. */
+int http_charge_wait(const struct http_exchange *exchange, struct budgeted_buffer *wait);
 
 /* Runs the server's handler, or answers with `refusal` if that is not NULL. */
 void http_server_dispatch(struct http_server *server, struct http_exchange *exchange,

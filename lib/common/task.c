@@ -17,6 +17,7 @@
 #define MOST_SPARE_TASKS 64
 /* A stack takes two mappings, and Linux allows 65,530 by default. */
 #define OVERLOAD_TASKS 24000
+#define FEW_CALLS 2
 
 /* Boost.Context's switch: 7 ns, where swapcontext() makes a system call. */
 typedef void *context_t;
@@ -203,6 +204,11 @@ struct task *task_current(void)
 bool task_is_overloaded(void)
 {
     return scheduler.live_count >= OVERLOAD_TASKS;
+}
+
+bool task_has_room_beside(size_t count)
+{
+    return scheduler.live_count < (count < FEW_CALLS ? OVERLOAD_TASKS : OVERLOAD_TASKS / 4 * 3);
 }
 
 static void wake(struct task *task, int result)

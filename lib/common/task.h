@@ -27,6 +27,9 @@ void task_reserve(size_t count);
 struct task *task_current(void);
 /* True when there are so many tasks that new work from outside should be refused. */
 bool task_is_overloaded(void);
+/* Whether a connection that has `count` calls under way may start another. The last quarter of the
+ * room is kept for those that have few. */
+bool task_has_room_beside(size_t count);
 
 void task_cancel(struct task *task);
 /* Lets the current task wait again, after a cancellation that was meant for a part of its work. */

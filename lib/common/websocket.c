@@ -182,6 +182,11 @@ int websocket_send(struct websocket *socket, const struct slice *parts, size_t c
     return r;
 }
 
+bool websocket_is_behind(const struct websocket *socket)
+{
+    return socket->senders.first || stream_is_congested(socket->stream);
+}
+
 static bool is_valid_close(struct slice payload)
 {
     if (payload.size < 2)

@@ -49,6 +49,8 @@ MUST_CHECK int websocket_receive(struct websocket *socket, struct budgeted_buffe
  * order that they came. A cancelled one sends all of its message or nothing.
  */
 MUST_CHECK int websocket_send(struct websocket *socket, const struct slice *parts, size_t count);
+/* Whether a send would wait. */
+bool websocket_is_behind(const struct websocket *socket);
 
 /* Queues a close frame, unless one has gone. From then on, receiving and sending fail with -EPIPE.
  * A reason over 123 bytes is cut. Never suspends. */

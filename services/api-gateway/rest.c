@@ -53,6 +53,7 @@ static int open_stream(struct call *call, const char *execution_id)
 {
     if (execution_id)
         http_add_header(exchange_of(call), "x-execution-id", execution_id);
+    exchange_of(call)->is_relaying = true;
     sse_start(exchange_of(call));
     return stop_if_head(exchange_of(call));
 }
@@ -70,6 +71,7 @@ static int keep_alive(struct call *call)
 static int open_bytes(struct call *call, const struct bytes_head *head)
 {
     container_of(call, struct rest_call, call)->is_sending_bytes = true;
+    exchange_of(call)->is_relaying = true;
     attachment_start(exchange_of(call), head);
     return stop_if_head(exchange_of(call));
 }

@@ -163,6 +163,7 @@ static void cancel_on_drain(void *task)
 static int open_stream(struct call *call, const char *execution_id)
 {
     struct endpoint *endpoint = endpoint_of(call);
+    endpoint->exchange->is_relaying = true;
     sse_start(endpoint->exchange);
     int r = sse_keep_alive(endpoint->exchange);
     mcp_reply_keep_alive(&endpoint->reply);

@@ -33,6 +33,8 @@ static int serve(struct http_exchange *exchange, const char *id, bool is_admitte
     if (r < 0 || exchange->out.is_started)
         return r;
 
+    exchange->is_relaying = true;
+    exchange->budget_holder = tunnel.sandbox_id;
     struct visitor visitor = {exchange, {tunnel.sandbox_id, tunnel.port, origin}};
     r = tunnel_visit(&tunnel, relay, &visitor, err);
     if (r < 0 || visitor.result == 0)

@@ -87,7 +87,7 @@ static int check_room(const struct ws_connection *connection, struct error *err)
 {
     if (connection->is_draining)
         return error_api(err, ERROR_UNAVAILABLE, "this gateway is stopping; connect again");
-    if (task_is_overloaded())
+    if (!task_has_room_beside(connection->calls.entries.count))
         return error_api(err, ERROR_UNAVAILABLE, "this gateway has too many calls; try again");
     if ((int64_t)connection->calls.entries.count < connection->most_calls)
         return 0;

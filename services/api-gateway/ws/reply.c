@@ -72,9 +72,24 @@ static void append_member(struct buffer *text, const char *key, const char *valu
     buffer_append_text(text, ",");
 }
 
+/* Before a stream's next piece. If the budget has no room for its wait, the call ends. */
+static int charge_wait(struct ws_call *call, struct budgeted_buffer *wait)
+{
+    struct error err;
+    wait->holder = call->connection->org_id;
+    if (!websocket_is_behind(call->connection->socket) || budget_charge_wait(wait, &err) == 0)
+        return 0;
+    ws_call_stop(call, &err);
+    return -ENOBUFS;
+}
+
 static int emit(struct call *base, const char *id, const cJSON *event)
 {
-    const struct ws_call *call = ws_call_of(base);
+    struct ws_call *call = ws_call_of(base);
+    cleanup_budgeted struct budgeted_buffer wait = {0};
+    if (charge_wait(call, &wait) < 0)
+        return -ENOBUFS;
+
     cleanup_buffer struct buffer text = {0};
     begin(&text, call->request.id);
     append_member(&text, "event_id", id);
@@ -126,6 +141,9 @@ static int write_bytes(struct call *base, struct slice bytes)
     struct ws_call *call = ws_call_of(base);
     if (bytes.size == 0)
         return end_bytes(call);
+    cleanup_budgeted struct budgeted_buffer wait = {0};
+    if (charge_wait(call, &wait) < 0)
+        return -ENOBUFS;
 
     cleanup_buffer struct buffer text = {0};
     begin(&text, call->request.id);
