@@ -51,27 +51,6 @@ static bool wants_only_events(const struct ws_call *call)
     return streq(call->request.id, WS_NO_ID);
 }
 
-static int open_stream(struct call *base, const char *execution_id)
-{
-    struct ws_call *call = ws_call_of(base);
-    call->is_streaming = true;
-    call->execution_id = arena_strdup(base->arena, execution_id);
-
-    cJSON *message = new_message(base->arena, "open");
-    json_add_text(message, "request_id", task_request_id());
-    json_add_text(message, "execution_id", execution_id);
-    return wants_only_events(call) ? 0 : reply(call, message);
-}
-
-static void append_member(struct buffer *text, const char *key, const char *value)
-{
-    if (!value)
-        return;
-    buffer_printf(text, "\"%s\":", key);
-    text_append_json(text, slice_of(value));
-    buffer_append_text(text, ",");
-}
-
 /* Before a stream's next piece. If the budget has no room for its wait, the call ends. */
 static int charge_wait(struct ws_call *call, struct budgeted_buffer *wait)
 {
@@ -81,6 +60,33 @@ static int charge_wait(struct ws_call *call, struct budgeted_buffer *wait)
         return 0;
     ws_call_stop(call, &err);
     return -ENOBUFS;
+}
+
+static int reply_in_stream(struct ws_call *call, const cJSON *message)
+{
+    cleanup_budgeted struct budgeted_buffer wait = {0};
+    return charge_wait(call, &wait) ?: reply(call, message);
+}
+
+static int open_stream(struct call *base, const char *execution_id)
+{
+    struct ws_call *call = ws_call_of(base);
+    call->is_streaming = true;
+    call->execution_id = arena_strdup(base->arena, execution_id);
+
+    cJSON *message = new_message(base->arena, "open");
+    json_add_text(message, "request_id", task_request_id());
+    json_add_text(message, "execution_id", execution_id);
+    return wants_only_events(call) ? 0 : reply_in_stream(call, message);
+}
+
+static void append_member(struct buffer *text, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    buffer_printf(text, "\"%s\":", key);
+    text_append_json(text, slice_of(value));
+    buffer_append_text(text, ",");
 }
 
 static int emit(struct call *base, const char *id, const cJSON *event)
@@ -101,10 +107,9 @@ static int emit(struct call *base, const char *id, const cJSON *event)
 /* A page cannot see pings, so this is how it tells a quiet stream from a dead one. */
 static int keep_alive(struct call *base)
 {
-    const struct ws_call *call = ws_call_of(base);
-    if (wants_only_events(call))
-        return 0;
-    return send_bare(call->connection->socket, call->request.id, "heartbeat");
+    struct ws_call *call = ws_call_of(base);
+    cleanup_arena struct arena arena = {0};
+    return wants_only_events(call) ? 0 : reply_in_stream(call, new_message(&arena, "heartbeat"));
 }
 
 static int open_bytes(struct call *base, const struct bytes_head *head)
@@ -124,7 +129,7 @@ static int open_bytes(struct call *base, const struct bytes_head *head)
         json_add_int(message, "offset", head->offset);
         json_add_int(message, "whole_size", head->whole_size);
     }
-    return reply(call, message);
+    return reply_in_stream(call, message);
 }
 
 static int end_bytes(struct ws_call *call)
