@@ -46,4 +46,6 @@ def check_reply(route, response, status, body=None):
         body = [response.first_event]
     if schema.get("format") != "binary":
         is_json = kind == "application/json"
-        jsonschema.validate(body or (response.json() if is_json else response.text), schema)
+        # Unlike jsonschema.validate(), this does not check the schema itself each time.
+        validator = jsonschema.Draft202012Validator(schema)
+        validator.validate(body or (response.json() if is_json else response.text))

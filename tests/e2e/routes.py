@@ -1,5 +1,6 @@
 """The gateway's own table of routes, and a valid request for each."""
 
+import functools
 import importlib
 import json
 import pkgutil
@@ -7,7 +8,7 @@ import re
 import subprocess
 
 import samples
-from api import read_events
+from api import Sandbox, read_events
 from stack import BIN
 
 ROUTES = json.loads(subprocess.check_output([BIN / "emberpod-api-gateway", "--routes"]))
@@ -48,6 +49,19 @@ class Items(dict):
     def __getitem__(self, name):
         self.used.add(name)
         return self.get(name, "abc1")
+
+
+class LazySandbox(Sandbox):
+    def __init__(self, stack, api):
+        self.stack = stack
+        self.api = api
+
+    @functools.cached_property
+    def created(self):
+        return self.api.create(idle_timeout_seconds=600, metadata={"batch": "a"}).created
+
+    id = property(lambda self: self.created["sandbox_id"])
+    path = property(lambda self: f"/sandbox/{self.id}")
 
 
 def made_from(items, value):

@@ -1,14 +1,13 @@
 """Every route of the gateway's table: who may call it, what it answers and what it records."""
 
-import functools
 import uuid
 
 import pytest
 
 from accounts import SCOPES, Organization
-from api import Sandbox, ok, refused
+from api import ok, refused
 from openapi import OPERATIONS, check_reply
-from routes import ROLES, ROUTES, SAMPLES, Items, call, role_of, sample_of, scopes_of
+from routes import ROLES, ROUTES, SAMPLES, Items, LazySandbox, call, role_of, sample_of, scopes_of
 
 
 @pytest.fixture(scope="module")
@@ -28,19 +27,6 @@ def slow_events(stack):
     )
     yield
     stack.sql("DROP FUNCTION linger CASCADE")
-
-
-class LazySandbox(Sandbox):
-    def __init__(self, stack, api):
-        self.stack = stack
-        self.api = api
-
-    @functools.cached_property
-    def created(self):
-        return self.api.create(idle_timeout_seconds=600, metadata={"batch": "a"}).created
-
-    id = property(lambda self: self.created["sandbox_id"])
-    path = property(lambda self: f"/sandbox/{self.id}")
 
 
 class Cast:
