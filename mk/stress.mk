@@ -4,7 +4,8 @@
 STRESS_PYTEST = EMBERPOD_BIN=$(abspath build/bin) tests/stress/isolated $(VENV)/bin/pytest
 
 .PHONY: stress-needs test-stress test-soak
-stress-needs: test-needs
+stress-needs:
+	@scripts/install-packages build run test stress
 	@$(MAKE) --no-print-directory $(VENV)/installed toolkit all
 
 test-stress: stress-needs ## Run generated requests, floods and a short soak (optional: EXAMPLES=50 SEED=2)

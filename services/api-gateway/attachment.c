@@ -19,6 +19,7 @@ static const char *disposition_of(struct arena *arena, const char *file_name)
 void attachment_start(struct http_exchange *exchange, const struct bytes_head *head)
 {
     struct arena *arena = &exchange->arena;
+    exchange->is_relaying = true;
     exchange->status = head->is_partial ? 206 : 200;
     http_add_header(exchange, "content-type", head->content_type ?: "application/octet-stream");
     http_add_header(exchange, "content-disposition", disposition_of(arena, head->file_name));

@@ -71,7 +71,6 @@ static int keep_alive(struct call *call)
 static int open_bytes(struct call *call, const struct bytes_head *head)
 {
     container_of(call, struct rest_call, call)->is_sending_bytes = true;
-    exchange_of(call)->is_relaying = true;
     attachment_start(exchange_of(call), head);
     return stop_if_head(exchange_of(call));
 }

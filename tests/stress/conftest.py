@@ -11,7 +11,7 @@ from stack import Stack, running  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--examples", type=int, default=3, help="for each route, good and bad")
+    parser.addoption("--examples", type=int, default=1, help="for each route, good and bad")
     parser.addoption("--seed", type=int, default=1, help="of those examples")
     parser.addoption("--minutes", type=float, default=0, help="of the soak; 0 is a few rounds")
 

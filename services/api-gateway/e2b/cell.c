@@ -121,6 +121,7 @@ static int open_stream(struct call *call, const char *execution_id)
     exchange->status = 200;
     http_add_header(exchange, "content-type", "application/x-ndjson");
     http_add_header(exchange, "x-accel-buffering", "no");
+    exchange->is_relaying = true;
     http_start(exchange, -1);
     return http_drain(exchange);
 }

@@ -84,6 +84,7 @@ static int send_frame(struct http_exchange *exchange, char flags, const cJSON *m
         exchange->status = 200;
         http_add_header(exchange, "content-type", "application/connect+json");
         http_add_header(exchange, "x-accel-buffering", "no");
+        exchange->is_relaying = true;
         http_start(exchange, -1);
     }
     cleanup_buffer struct buffer frame = {0};
