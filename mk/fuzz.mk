@@ -8,7 +8,7 @@ FUZZ_PARTS := $(addprefix lib/common/,address arena base base64 budget buffer cl
 		metrics socket stream tar_read tar_write task text websocket websocket_handshake) \
 	$(addprefix lib/protocol/,chunk envelope errors frame image_name link manifest pod_extras pod_spec wire) \
 	$(addprefix lib/ops/,account/origin egress/rule encoding git/names range time_bound tunnel/settings) \
-	$(addprefix services/api-gateway/,input tunnel/cookie tunnel/headers tunnel/token) \
+	$(addprefix services/api-gateway/,e2b/connect e2b/multipart e2b/source input tunnel/cookie tunnel/headers tunnel/token) \
 	$(addprefix services/egress-proxy/,forward passage refusal tunnel) \
 	lib/blob/format agent/files/pattern agent/words tests/fuzz/fuzz
 

@@ -28,6 +28,8 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
+# A header or a URL that the client itself refuses.
+UNSENDABLE = (httpx.InvalidURL, httpx.LocalProtocolError, requests.exceptions.InvalidHeader)
 # A request may end or remove what the next would work on.
 CASES_PER_FURNISHING = 12
 
@@ -126,8 +128,8 @@ def test_generated_requests(request, stack, schema, route, record_property):
                 ground(case, number, route, items)
                 try:
                     reply, events = send(case, client)
-                except (httpx.LocalProtocolError, requests.exceptions.InvalidHeader):
-                    continue  # No HTTP client can send that header.
+                except UNSENDABLE:
+                    continue
                 statuses[reply.status_code] += 1
                 check(case, route, reply, events)
     assert statuses.keys() - {401} or sample_of(route).is_open
