@@ -23,7 +23,7 @@ def for_sdks(*names):
     return pytest.mark.parametrize("sdk", sdks, indirect=True, scope="session")
 
 
-for_each = for_sdks("go", "ruby", "rust", "php")
+for_each = for_sdks("go", "ruby", "rust", "php", "java", "kotlin", "csharp")
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_the_readme_example(sdk, projects, stack, admin):
     assert ok(admin.get("/sandboxes"))["sandboxes"] == []
 
 
-@for_each
+@for_sdks("go", "ruby", "rust", "php")
 def test_tls_needs_a_trusted_certificate(sdk, projects, stack, admin, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
@@ -122,7 +122,7 @@ def test_an_upload_whose_source_fails_leaves_the_old_file(driver, stack, admin, 
     assert box.read("file") == b"old"
 
 
-@for_each
+@for_sdks("go", "ruby", "rust", "php", "java", "kotlin")
 def test_an_upload_that_is_refused_early_says_why(driver, stack, admin, box, tmp_path):
     driver.call("connect", {"url": stack.url, "api_key": admin.key})
     driver.call("get", {"sandbox": box.id})

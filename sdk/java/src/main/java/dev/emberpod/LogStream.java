@@ -1,0 +1,7 @@
+package dev.emberpod;
+
+/** One of a process's two outputs. */
+public enum LogStream {
+  STDOUT,
+  STDERR
+}

@@ -1,0 +1,8 @@
+package dev.emberpod;
+
+/** A button of the mouse. */
+public enum MouseButton {
+  LEFT,
+  MIDDLE,
+  RIGHT
+}
