@@ -89,7 +89,8 @@ def test_every_option_reaches_its_field(driver, proxy, box):
 @for_each
 def test_its_version_is_the_server_s(sdk, proxy, box):
     version = subprocess.check_output([BIN / "emberpod", "--version"], text=True).split()[-1]
-    assert proxy.requests[0].headers["User-Agent"] == f"emberpod-{sdk}/{version}"
+    client = "java" if sdk == "kotlin" else sdk
+    assert proxy.requests[0].headers["User-Agent"] == f"emberpod-{client}/{version}"
 
 
 @for_each
