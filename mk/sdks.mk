@@ -10,6 +10,6 @@ sdk-tools: $(VENV)/installed $(SDKS:%=sdk-tools-%)
 lint-sdks: sdk-tools
 	@$(MAKE) --no-print-directory $(SDKS:%=sdk-lint-%)
 
-test-sdks: test-needs ## Lint each SDK, install its package, and run the shared scenario (optional: SDKS=)
-	@$(MAKE) --no-print-directory lint-sdks toolkit all
+test-sdks: test-needs ## Lint each SDK, install its package, and run the shared scenario (optional: SDKS=, SKIP_LINT=1)
+	@$(MAKE) --no-print-directory $(if $(SKIP_LINT),sdk-tools,lint-sdks) toolkit all
 	EMBERPOD_BIN=$(abspath build/bin) $(VENV)/bin/pytest tests/sdks --sdks '$(SDKS)' $(PYTEST_ARGS)
