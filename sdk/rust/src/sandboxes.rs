@@ -1,3 +1,8 @@
+use std::future::poll_fn;
+use std::panic::{self, AssertUnwindSafe};
+use std::pin::pin;
+use std::task::Poll;
+use std::thread;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
@@ -102,7 +107,7 @@ impl CreateSandbox {
         Self(self.0.with("gpu", gpu))
     }
 
-    /// Creates the sandbox, gives it to `work`, and stops it however that ends. If `work` panics or
+    /// Creates the sandbox, gives it to `work`, and stops it however that ends, even by a panic. If
     /// this future is dropped, a spawned task stops it, as long as the runtime lives.
     pub async fn scope<T, E, F>(self, work: impl FnOnce(Sandbox) -> F) -> Result<T, E>
     where
@@ -112,9 +117,10 @@ impl CreateSandbox {
         let sandbox = self.await?;
         let doomed = sandbox.clone();
         let cleanup = SpawnOnDrop::new(async move { doomed.stop().await });
-        let result = work(sandbox.clone()).await;
+        let result = catch_unwind(async { work(sandbox.clone()).await }).await;
         let stopped = sandbox.stop().await;
         cleanup.dismiss();
+        let result = result.unwrap_or_else(|payload| panic::resume_unwind(payload));
         match stopped {
             Err(error) if result.is_ok() && error.kind() != ErrorKind::NotFound => {
                 Err(error.into())
@@ -122,6 +128,16 @@ impl CreateSandbox {
             _ => result,
         }
     }
+}
+
+/// A panic in `main` or in a test takes the runtime with it, so no spawned task could clean up.
+async fn catch_unwind<F: Future>(future: F) -> thread::Result<F::Output> {
+    let mut future = pin!(future);
+    poll_fn(|cx| {
+        let polled = panic::catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(cx)));
+        polled.map_or_else(|payload| Poll::Ready(Err(payload)), |poll| poll.map(Ok))
+    })
+    .await
 }
 
 async fn create(call: Call) -> Result<Sandbox> {

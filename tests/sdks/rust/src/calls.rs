@@ -104,6 +104,10 @@ impl Driver {
                     .scope(async |sandbox| Err::<(), Failure>(sandbox.id().into()));
                 json!(left.await.unwrap_err().to_string())
             }
+            "scoped_panic" => {
+                let work = async |_| -> emberpod::Result<Value> { panic!("an assertion failed") };
+                client.sandboxes().create().scope(work).await?
+            }
             "get" => self.keep(client.sandboxes().get(text("sandbox")).await?),
             "list" => {
                 let list = with!(
