@@ -3,6 +3,7 @@
 require 'json'
 require 'net/http'
 require 'openssl'
+require 'pathname'
 require 'securerandom'
 require 'time'
 

@@ -41,8 +41,15 @@ module Emberpod
 
       def connect
         super
+        probe_when_idle(@socket.io.to_io)
       rescue *NETWORK_ERRORS => e
         raise Unsent, e.message
+      end
+
+      # Reads have no timeout, so a peer that vanished, or a NAT that forgot us, would hold a call forever.
+      def probe_when_idle(socket)
+        socket.setsockopt(:SOCKET, :KEEPALIVE, true)
+        socket.setsockopt(:TCP, :KEEPIDLE, 60) if Socket.const_defined?(:TCP_KEEPIDLE)
       end
     end
 

@@ -9,7 +9,7 @@ module Emberpod
     # @param mode [Integer] such as 0o755; by default a file keeps its own, and a new one gets 0o644
     # @return [Integer] the number of bytes
     def write(path, content, mode: nil)
-      fetch(:put, '/upload', query: { path:, mode: mode && format('%04o', mode) }, body: content)['size']
+      fetch(:put, '/upload', query: { path:, mode: mode && format('%04o', mode) }, body: source(content))['size']
     end
     alias upload write
 

@@ -46,7 +46,7 @@ module Emberpod
     # @param close [Boolean] give it an end of file afterwards
     # @return [ProcessInfo]
     def write_stdin(id, data = '', close: nil)
-      ProcessInfo.new(fetch(:post, "#{segment(id)}/stdin", query: { close: }, body: data))
+      ProcessInfo.new(fetch(:post, "#{segment(id)}/stdin", query: { close: }, body: source(data)))
     end
 
     # Sends a signal, such as :TERM, to a process's group. It does not wait for the effect.

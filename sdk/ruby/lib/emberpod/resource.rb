@@ -20,6 +20,21 @@ module Emberpod
 
     def milliseconds(duration) = duration && (duration * 1000).round(3).ceil
 
+    # A Pathname has read and write too, but each call of those starts the file anew.
+    def io?(object, method) = object.respond_to?(method) && !object.is_a?(Pathname)
+
+    def source(content)
+      return content if content.is_a?(String) || io?(content, :read)
+
+      raise ValidationError, "the content must be a String or an open IO, but is a #{content.class}"
+    end
+
+    def writer(io)
+      return io.method(:write) if io?(io, :write)
+
+      raise ValidationError, "the destination must be an open IO, but is a #{io.class}"
+    end
+
     def build(method, route, **parts) = Call.new(method, @path + route, **parts)
 
     def fetch(...) = @transport.fetch(build(...))
@@ -39,7 +54,7 @@ module Emberpod
     end
 
     def download_from(route, io, **query, &block)
-      each_or_enumerator(io ? io.method(:write) : block) do |sink|
+      each_or_enumerator(io ? writer(io) : block) do |sink|
         Download.new(@transport, build(:get, route, query:)).each(&sink)
       end
     end
