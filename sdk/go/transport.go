@@ -163,10 +163,12 @@ func (c *Client) newRequest(ctx context.Context, r call) (*http.Request, error) 
 	} else if r.bytes != nil || r.stream != nil {
 		request.Header.Set("Content-Type", "application/octet-stream")
 	}
-	// With a Body, even an empty one, and no GetBody, net/http resends nothing by itself.
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	// With a Body and no GetBody, net/http resends nothing by itself. Without a Body, it resends only
+	// what is safe to repeat. An empty Body would go as one of unknown length, even in a GET.
 	if r.stream != nil {
 		request.Body, request.ContentLength = io.NopCloser(sourceReader{r.stream}), -1
+	} else if len(body) > 0 {
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	return request, nil
 }

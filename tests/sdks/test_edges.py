@@ -142,6 +142,14 @@ def test_a_stream_that_has_been_read_is_not_sent_again(driver, proxy, box):
 
 
 @for_each
+def test_no_body_is_not_sent_as_one_of_unknown_length(driver, proxy, box):
+    proxy.arm([])
+    driver.call("file.write", {"sandbox": box.id, "path": "file", "content": ""})
+    assert driver.call("file.read", {"sandbox": box.id, "path": "file"}) == {"value": ""}
+    assert [r.headers["Transfer-Encoding"] for r in proxy.requests] == [None, None]
+
+
+@for_each
 def test_a_download_resumes_more_often_than_it_retries(driver, proxy, box):
     box.write({"file": b"0123456789"})
     driver.call("connect", {"api_key": box.api.key, "max_retries": 1})
@@ -176,10 +184,21 @@ def test_a_queued_create_gives_its_request_s_error(driver, admin, box):
     assert matches(create.result(), {"error": {"kind": "conflict", "code": "REQUEST_CANCELLED"}})
 
 
-@for_sdks("go", "ruby", "rust")
-def test_a_queued_create_is_withdrawn_when_it_is_cancelled(driver, admin, box):
-    assert driver.call("create_abandoned", {}) == {"value": None}
+def wait_until_withdrawn(admin):
     deadline = time.monotonic() + 30
     while ok(admin.get("/requests"))["requests"][0]["status"] != "cancelled":
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+@for_sdks("go", "ruby", "rust")
+def test_a_queued_create_is_withdrawn_when_it_is_cancelled(driver, admin, box):
+    assert driver.call("create_abandoned", {}) == {"value": None}
+    wait_until_withdrawn(admin)
+
+
+@for_each
+def test_a_queued_create_is_withdrawn_when_it_cannot_be_followed(driver, proxy, admin, box):
+    proxy.arm([{}, {"status": 500}])
+    assert driver.call("create", {"queue": True})["error"]["kind"] == "server"
+    wait_until_withdrawn(admin)

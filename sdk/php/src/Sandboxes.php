@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Emberpod;
 
+use Emberpod\Exception\ConflictException;
+use Emberpod\Exception\EmberpodException;
 use Emberpod\Exception\NotFoundException;
 use Emberpod\Internal\Call;
 use Emberpod\Internal\Failure;
@@ -103,15 +105,42 @@ final readonly class Sandboxes
 
     private function await(string $requestId): Sandbox
     {
+        $path = '/requests' . Wire::segment($requestId);
+        $request = ['status' => 'queued'];
         $microseconds = 100_000;
-        do {
-            usleep($microseconds);
-            $microseconds = min(intdiv($microseconds * 3, 2), 2_000_000);
-            $request = $this->transport->fetch(new Call('GET', '/requests' . Wire::segment($requestId)));
-        } while ($request['status'] === 'queued');
+        try {
+            while ($request['status'] === 'queued') {
+                usleep($microseconds);
+                $microseconds = min(intdiv($microseconds * 3, 2), 2_000_000);
+                $request = $this->transport->fetch(new Call('GET', $path));
+            }
+        } finally {
+            if ($request['status'] === 'queued') {
+                $this->withdraw($path);
+            }
+        }
 
+        return $this->resultOf($request);
+    }
+
+    /** @param array<string, mixed> $request */
+    private function resultOf(array $request): Sandbox
+    {
         return $request['status'] === 'completed'
             ? $this->handle($request['response'])
             : throw Failure::reported($request['response_status'], $request['response']['error']);
+    }
+
+    private function withdraw(string $path): void
+    {
+        try {
+            try {
+                $this->transport->fetch(new Call('DELETE', $path));
+            } catch (ConflictException) {
+                $this->resultOf($this->transport->fetch(new Call('GET', $path)))->stop();
+            }
+        } catch (EmberpodException) {
+            // The request, or its sandbox, will expire.
+        }
     }
 }
