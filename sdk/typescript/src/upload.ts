@@ -9,6 +9,7 @@ export class Upload {
   failure: { error: unknown } | undefined;
   readonly #source: Source;
   #chunks: AsyncIterator<Uint8Array | string> | undefined;
+  #closes = 0;
 
   constructor(source: Source) {
     this.#source = source;
@@ -24,12 +25,15 @@ export class Upload {
     if (typeof source === "string" || source instanceof Blob) return { body: source };
     if (ArrayBuffer.isView(source)) return { body: source as Uint8Array<ArrayBuffer> };
 
+    const attempt = this.#closes;
     const next = async () => {
+      // fetch may read on after an attempt's end, and would take bytes from the next attempt.
+      if (attempt !== this.#closes) throw new Error("the attempt is over");
       try {
         this.#chunks ??= (typeof source === "function" ? source() : source)[Symbol.asyncIterator]();
         return await this.#chunks.next();
       } catch (error) {
-        this.failure = { error };
+        if (attempt === this.#closes) this.failure = { error };
         throw error;
       }
     };
@@ -38,6 +42,7 @@ export class Upload {
   }
 
   close(): void {
+    this.#closes++;
     this.#chunks?.return?.().catch(() => {});
     this.#chunks = undefined;
   }
