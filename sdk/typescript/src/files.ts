@@ -49,8 +49,8 @@ export class Files extends SandboxResource {
 
   /** Streams a local file in, with its mode. */
   async upload(localPath: string, path: string, options: WriteOptions = {}): Promise<Api.Written> {
-    const { read, mode } = await (await platform.disk()).openFile(localPath);
-    return this.api.call("uploadFile", [this.sandboxId], { mode, ...options, path }, read);
+    const { source, mode } = await (await platform.disk()).openFile(localPath);
+    return this.api.call("uploadFile", [this.sandboxId], { mode, ...options, path }, source);
   }
 
   /** Streams a file out. `localPath` changes only once all of it has arrived. */
