@@ -128,7 +128,8 @@ export const ACTIONS: Actions = {
 
   async edit_file({ files }, { path, old_text, new_text, replace_all }, options) {
     if (!old_text) return failure("old_text is empty");
-    if ((await files.stat(path, options)).size > MOST_EDITED) {
+    const { size } = await files.stat(path, options);
+    if (size > MOST_EDITED) {
       return failure(`${path} has over ${MOST_EDITED} bytes: edit it with a command`);
     }
     const content = strictText(await files.read(path, options));
@@ -144,6 +145,10 @@ export const ACTIONS: Actions = {
     if (count === 0) return failure(`old_text is not in ${path}`);
     if (count > 1 && !replace_all) {
       return failure(`old_text occurs ${count} times: give more of it, or set replace_all`);
+    }
+    const growth = toBytes(fitted(new_text)).length - toBytes(fitted(old_text)).length;
+    if (size + count * growth > MOST_EDITED) {
+      return failure(`${path} would have over ${MOST_EDITED} bytes: edit it with a command`);
     }
     await files.write(path, between.join(fitted(new_text)), options);
     return success(`Made ${count} replacement${count > 1 ? "s" : ""} in ${path}`);

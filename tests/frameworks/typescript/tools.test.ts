@@ -57,6 +57,9 @@ test("an edit changes only what it names", async () => {
   assert.equal(await edit({ old_text: "a\nb", new_text: "$&\nb" }), "Made 1 replacement in text");
   await edit({ old_text: "b", new_text: "c", replace_all: "True" });
   assert.equal(await box.files.readText("text"), "\ufeff$&\r\nc\r\nc\r\n");
+  await box.files.write("text", "a".repeat(1 << 20));
+  const swelling = { old_text: "a", new_text: "b".repeat(1000), replace_all: true };
+  assert.match(await edit(swelling), /^Error: text would have over/);
 });
 
 test("edits that a framework runs at once all hold", async () => {
