@@ -1,3 +1,4 @@
+import type { CommandEvent } from "./commands.js";
 import { EmberpodError, ignoring } from "./errors.js";
 import type { FlatClient } from "./flat-client.js";
 import type * as Api from "./generated/api.js";
@@ -45,6 +46,9 @@ const DEFAULT_TIMEOUT_MS = 1_800_000;
 /** How long a new sandbox outlives its task's timeout. */
 const SPARE_SECONDS = 60;
 const PROGRAM_MISSING = 127;
+/** A run is kept in memory, and any code in the sandbox can add to it. */
+const MOST_CHARACTERS = 256 << 20;
+const MOST_EVENTS = 100_000;
 
 function commandFor(task: AgentTask): string[] {
   const options = {
@@ -65,6 +69,32 @@ function eventIn(line: string): AgentEvent {
     if (typeof event.type === "string") return event;
   } catch {}
   return { type: "text", text: line };
+}
+
+const tooMuch = (limit: string) => new EmberpodError(`the agent wrote more than ${limit}`);
+
+async function gather(
+  output: AsyncIterable<CommandEvent>,
+  run: AgentRun,
+  task: AgentTask,
+): Promise<void> {
+  let unfinished = "";
+  let characters = 0;
+  for await (const piece of output) {
+    if ("data" in piece) characters += piece.data.length;
+    if (characters > MOST_CHARACTERS) throw tooMuch(`${MOST_CHARACTERS} characters`);
+    if (piece.type === "stderr") run.stderr += piece.data;
+    if (piece.type === "exit") run.exitCode = piece.code;
+    if (piece.type !== "stdout" && piece.type !== "exit") continue;
+    const lines = (piece.type === "exit" ? "\n" : piece.data).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const event of lines.filter((line) => line.trim()).map(eventIn)) {
+      if (run.events.push(event) > MOST_EVENTS) throw tooMuch(`${MOST_EVENTS} events`);
+      if (event.type === "result" && typeof event.result === "string") run.result = event.result;
+      await task.onEvent?.(event);
+    }
+  }
 }
 
 /** Runs Claude Code, which the sandbox's image must have, on a task. */
@@ -120,19 +150,13 @@ export class AgentRunner {
       timeout: task.timeout ?? DEFAULT_TIMEOUT_MS,
       signal: task.signal,
     });
-    let unfinished = "";
-    for await (const piece of output) {
-      if (piece.type === "stderr") run.stderr += piece.data;
-      if (piece.type === "exit") run.exitCode = piece.code;
-      if (piece.type !== "stdout" && piece.type !== "exit") continue;
-      const lines = (piece.type === "exit" ? "\n" : piece.data).split("\n");
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop() ?? "";
-      for (const event of lines.filter((line) => line.trim()).map(eventIn)) {
-        run.events.push(event);
-        if (event.type === "result" && typeof event.result === "string") run.result = event.result;
-        await task.onEvent?.(event);
-      }
+    try {
+      await gather(output, run, task);
+    } catch (error) {
+      // Otherwise the agent would go on working, and spending, with nobody listening.
+      const { executionId } = output;
+      if (executionId) await this.#client.kill(sandboxId, executionId).catch(() => {});
+      throw error;
     }
     if (run.exitCode === PROGRAM_MISSING && run.events.length === 0) {
       throw new EmberpodError(

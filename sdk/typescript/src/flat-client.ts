@@ -4,7 +4,15 @@ import { EventStream } from "./event-stream.js";
 import type * as Api from "./generated/api.js";
 import { type CreateOptions, Sandboxes } from "./sandbox.js";
 import type { ClientOptions } from "./settings.js";
-import { type CallOptions, callOf, type Options, Transport } from "./transport.js";
+import {
+  type CallOptions,
+  callOf,
+  type Ids,
+  type Operation,
+  type Options,
+  type Reply,
+  Transport,
+} from "./transport.js";
 
 export interface FlatClientOptions extends Pick<ClientOptions, "maxRetries" | "fetch"> {
   /** By default `EMBERPOD_URL`, else the local stack. */
@@ -28,24 +36,25 @@ export class FlatClient {
   }
 
   async create(request: CreateOptions = {}): Promise<Api.Sandbox> {
-    return (await new Sandboxes(this.#api).create(this.#timed(request))).info;
+    const sandboxes = new Sandboxes(this.#api);
+    return (await this.#timed((timed) => sandboxes.create({ ...request, ...timed }), request)).info;
   }
 
   get(id: string): Promise<Api.Sandbox> {
-    return this.#api.call("getSandbox", [id], this.#timed({}));
+    return this.#call("getSandbox", [id], {});
   }
 
   status(id: string): Promise<Api.StatusReport> {
-    return this.#api.call("getSandboxStatus", [id], this.#timed({}));
+    return this.#call("getSandboxStatus", [id], {});
   }
 
   async list(): Promise<Api.Sandbox[]> {
-    const sandboxes = await new Sandboxes(this.#api).list(this.#timed({})).toArray();
+    const sandboxes = await this.#timed((timed) => new Sandboxes(this.#api).list(timed).toArray());
     return sandboxes.map((sandbox) => sandbox.info);
   }
 
   execute(id: string, request: Options<"execute", "stream">): Promise<Api.ExecResult> {
-    return this.#api.call("execute", [id], this.#timed(request));
+    return this.#call("execute", [id], request);
   }
 
   executeStream(id: string, request: Options<"execute", "stream">): EventStream<CommandEvent> {
@@ -54,40 +63,53 @@ export class FlatClient {
     });
   }
 
+  /** Kills a command and its descendants. */
+  kill(id: string, executionId: string): Promise<Api.Process> {
+    return this.#call("killProcess", [id, executionId], {});
+  }
+
   writeFile(id: string, path: string, data: string | Uint8Array): Promise<Api.Written> {
     const content = toBase64(toBytes(data));
-    return this.#api.call("writeFile", [id], {
-      ...this.#timed({}),
-      path,
-      content,
-      encoding: "base64",
-    });
+    return this.#call("writeFile", [id], { path, content, encoding: "base64" });
   }
 
   /** As text. */
   async readFile(id: string, path: string): Promise<string> {
-    const { content } = await this.#api.call("readFile", [id], { ...this.#timed({}), path });
-    return toText(fromBase64(content));
+    return toText(fromBase64((await this.#call("readFile", [id], { path })).content));
   }
 
   extend(id: string, seconds: number): Promise<Api.Sandbox> {
-    return this.#api.call("extendSandbox", [id], {
-      ...this.#timed({}),
-      additional_seconds: seconds,
-    });
+    return this.#call("extendSandbox", [id], { additional_seconds: seconds });
   }
 
   stop(id: string): Promise<Api.Stopped> {
-    return this.#api.call("stopSandbox", [id], this.#timed({}));
+    return this.#call("stopSandbox", [id], {});
   }
 
   delete(id: string): Promise<Api.Stopped> {
-    return this.#api.call("deleteSandbox", [id], this.#timed({}));
+    return this.#call("deleteSandbox", [id], {});
   }
 
-  #timed<T extends CallOptions>(options: T): T {
-    if (!this.#timeout) return options;
-    const signals = [AbortSignal.timeout(this.#timeout), options.signal ?? []].flat();
-    return { ...options, signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0] };
+  #call<K extends Operation>(operation: K, ids: Ids<K>, options: Options<K>): Promise<Reply<K>> {
+    return this.#timed(
+      (timed) => this.#api.call(operation, ids, { ...options, ...timed }),
+      options,
+    );
+  }
+
+  async #timed<T>(
+    call: (options: CallOptions) => Promise<T>,
+    { signal }: CallOptions = {},
+  ): Promise<T> {
+    if (!this.#timeout) return call({ signal });
+    const limit = AbortSignal.timeout(this.#timeout);
+    // In Node 20, `any` lets a timeout that has no listener be collected, and it never fires.
+    const keep = () => {};
+    limit.addEventListener("abort", keep);
+    try {
+      return await call({ signal: signal ? AbortSignal.any([limit, signal]) : limit });
+    } finally {
+      limit.removeEventListener("abort", keep);
+    }
   }
 }

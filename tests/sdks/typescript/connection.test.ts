@@ -4,11 +4,13 @@ import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { inspect } from "node:util";
 import {
+  AgentRunner,
   type Api,
   ApiError,
   AuthenticationError,
   Client,
   ConnectionError,
+  FlatClient,
   Sandbox,
   ValidationError,
 } from "@emberpod/sdk";
@@ -122,6 +124,37 @@ test("an abort ends the wait for a retry", async () => {
   await assert.rejects(new Client(server).health({ signal: AbortSignal.timeout(200) }), {
     name: "TimeoutError",
   });
+});
+
+test("the flat client's timeout outlives a garbage collection", async () => {
+  await using server = await serve(async (_, response) => {
+    await setTimeout(1500, undefined, { ref: false });
+    response.end("{}");
+  });
+  const flat = new FlatClient({ baseUrl: server.url, authToken: server.apiKey, timeout: 500 });
+  const { signal } = new AbortController();
+  await Promise.all([
+    assert.rejects(flat.execute("box", { command: "any", signal }), { name: "TimeoutError" }),
+    setTimeout(0).then(() => globalThis.gc?.()),
+  ]);
+});
+
+test("AgentRunner kills an agent that it gives up on, or that floods it", async () => {
+  await using box = await Sandbox.create();
+  const script = `#!/bin/sh\nyes '{"type": "any"}' | head -n $EVENTS; sleep 600`;
+  await box.files.write("claude", script, { mode: "755" });
+  const runner = new AgentRunner({ sandbox: new FlatClient() });
+  const task = (EVENTS: string) => ({
+    prompt: "Go",
+    sandbox: box.id,
+    env: { PATH: "/workspace:/usr/bin:/bin", EVENTS },
+  });
+  const abort = new AbortController();
+  const onEvent = () => abort.abort(new RangeError("enough"));
+  await assert.rejects(runner.run({ ...task("1"), onEvent, signal: abort.signal }), RangeError);
+  assert.deepEqual(await all(box.processes.list({ status: "running" })), []);
+  await assert.rejects(runner.run(task("100001")), /more than 100000 events/);
+  assert.deepEqual(await all(box.processes.list({ status: "running" })), []);
 });
 
 test("a page in place of the API is an error", async () => {
