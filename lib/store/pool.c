@@ -80,6 +80,27 @@ void pool_forget(const struct pod_record *record)
                                               member_of(&arena, &record->pod)));
 }
 
+int pool_list_some(struct arena *arena, const char ***ret, struct error *err)
+{
+    static char cursor[24] = "0";
+    const redisReply *reply;
+    int r =
+        redis_call(store.redis, arena, REDIS_COMMAND("SCAN", cursor, "COUNT", "200"), &reply, err);
+    if (r < 0)
+        return r;
+    copy_string(cursor, sizeof cursor, reply->element[0]->str);
+
+    const redisReply *keys = reply->element[1];
+    const char *prefix = available_key(arena, "");
+    const char **next = *ret = arena_alloc(arena, (keys->elements + 1) * sizeof **ret);
+    for (size_t i = 0; i < keys->elements; i++) {
+        const char *name = after_prefix(keys->element[i]->str, prefix);
+        if (name)
+            *next++ = name;
+    }
+    return 0;
+}
+
 int pool_rebuild(const char *profile, const struct pod_list *ready, int64_t read_after,
                  struct error *err)
 {

@@ -28,6 +28,8 @@ void pool_push(const char *profile, const struct pooled_pod *pooled);
 /* Drops a pod that is going. Does not suspend. */
 void pool_forget(const struct pod_record *record);
 
+/* Names some of the pools that have an index, and all over successive calls. Ends with NULL. */
+MUST_CHECK int pool_list_some(struct arena *arena, const char ***ret, struct error *err);
 /* Makes the index agree with `ready`, which was read from Postgres after `read_after`. */
 MUST_CHECK int pool_rebuild(const char *profile, const struct pod_list *ready, int64_t read_after,
                             struct error *err);

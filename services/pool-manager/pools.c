@@ -108,16 +108,23 @@ static void count_ready_pods(const struct pod_list *ready)
     }
 }
 
-/* Those of the profiles, even if empty, and those of templates and organizations that have pods. */
+/* Those of the profiles, those that have pods, and those that only Redis still knows of. */
 static int rebuild_indexes(const struct pod_list *ready, int64_t read_after, struct error *err)
 {
+    cleanup_arena struct arena arena = {0};
+    const char **indexed = NULL;
+    int r = pool_list_some(&arena, &indexed, err);
+    if (r != 0)
+        return r;
+
     CLEANUP(map_clear) struct map names = {0};
+    for (; *indexed; indexed++)
+        map_put(&names, *indexed, NULL);
     map_for_each(entry, &fillers)
         map_put(&names, entry->key, NULL);
     for (size_t i = 0; i < ready->count; i++)
         map_put(&names, ready->items[i].pool, NULL);
 
-    int r = 0;
     map_for_each(entry, &names)
         r = r ?: pool_rebuild(entry->key, ready, read_after, err);
     return r;

@@ -183,6 +183,13 @@ def test_a_service_outwaits_a_postgres_that_fails_after_the_migrations(deploymen
     node.await_ready()
 
 
+def test_redis_keeps_no_pool_whose_pods_are_all_gone(deployment):
+    """As an organization's pool of used pods can be, after a rollback."""
+    key = "warm-pool:emberpod:available:shape:org"
+    assert deployment.redis.command("ZADD", key, "1", "podgone 2 unix:/gone") == ["1"]
+    eventually(lambda: deployment.redis.command("EXISTS", key) == ["0"], PATIENCE)
+
+
 def execute_without_postgres(deployment, tenant, sandbox):
     with deployment.network.cut("api-gateway-1", "refuse", ["postgres"]):
         gateway = tenant.client.gateways["api-gateway-1"]
