@@ -59,10 +59,12 @@ int wasm_check(const char *const *argv, const char *cwd, struct error *err)
         return error_api(err, ERROR_VALIDATION,
                          "cwd must be in /workspace, which is all that a WASI module sees");
     if (access(RUNNER, R_OK) < 0)
-        return error_api(err, ERROR_PROGRAM_MISSING,
-                         "this sandbox's image lacks Wasmtime. On the local stack, use the image "
-                         "\"host\" and add it with `make toolkit PARTS=wasm`. Elsewhere, name an "
-                         "image that has it, such as Emberpod's `sandbox`");
+        return error_api(
+            err, ERROR_PROGRAM_MISSING,
+            "this sandbox's image lacks Wasmtime. On the local stack, use the image "
+            "\"host\" and add it with `emberpod toolkit install wasm` (in a "
+            "checkout, `make toolkit PARTS=wasm`). Elsewhere, name an image that has it, such as "
+            "Emberpod's `sandbox`");
     return 0;
 }
 

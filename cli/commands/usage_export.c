@@ -145,8 +145,8 @@ static int run(struct invocation *invocation, struct error *err)
     struct exporter exporter;
     if (tool_find(arena, CONVERTER, &exporter.converter, err) < 0)
         return error_text(err, -ENOENT,
-                          CONVERTER " is not on PATH. Run `make usage-export`, which installs it, "
-                                    "or use the image usage-export");
+                          CONVERTER " is not on PATH. Run `make usage-export` in a checkout, use "
+                                    "the image usage-export, or see docs/retention.md");
 
     /* A local stack's environment replaces ours, but the converter is found through our PATH. */
     const char *path = arena_strdup(arena, getenv("PATH") ?: "");

@@ -187,12 +187,14 @@ int program_refuse_missing(const struct sandbox *sandbox, const char *name,
     if (source->debian_packages || source->toolkit_part) {
         buffer_append_text(&ways, "On the local stack, add it with");
         if (source->make_target)
-            buffer_printf(&ways, " `make %s`, or", source->make_target);
+            buffer_printf(&ways, " `make %s` in a checkout, or", source->make_target);
         if (source->debian_packages)
             buffer_printf(&ways, " `sudo apt-get install %s`%s", source->debian_packages,
                           source->toolkit_part ? " and" : "");
         if (source->toolkit_part)
-            buffer_printf(&ways, " `make toolkit PARTS=%s`", source->toolkit_part);
+            buffer_printf(&ways,
+                          " `emberpod toolkit install %s` (in a checkout, `make toolkit PARTS=%s`)",
+                          source->toolkit_part, source->toolkit_part);
         buffer_append_text(&ways, ". Elsewhere, name an image that has it");
     } else {
         buffer_append_text(&ways, "Name an image that has it");

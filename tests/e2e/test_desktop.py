@@ -198,7 +198,9 @@ def test_what_is_typed_is_neither_in_the_audit_log_nor_among_the_processes(stack
 def test_a_missing_program_or_a_bad_size_is_named(owner):
     bare = Desktop(owner.create(env={"PATH": "/nowhere"}))
     message = refused(bare.request("screenshot"), 400, "PROGRAM_MISSING")["message"]
-    assert "Xvfb, openbox" in message and "`make desktop`" in message
+    assert (
+        "Xvfb, openbox" in message and "`make desktop`" in message and "apt-get install" in message
+    )
 
     odd = Desktop(owner.create(env={"DESKTOP_SIZE": "large"}))
     assert "DESKTOP_SIZE" in refused(odd.request("screenshot"), 400, "VALIDATION_ERROR")["message"]

@@ -231,7 +231,7 @@ def test_the_installed_kernels_are_listed_and_a_missing_one_is_named(box):
     assert {"python", "javascript", "typescript", "bash"} <= {each["language"] for each in listed}
     assert '"cobol"' in refused(create(box, language="COBOL"), 400, "PROGRAM_MISSING")["message"]
     error = refused(create(box, language="js", env={"JUPYTER_PATH": ""}), 400, "PROGRAM_MISSING")
-    assert "make toolkit PARTS=javascript-kernel" in error["message"]
+    assert "emberpod toolkit install javascript-kernel" in error["message"]
 
 
 def test_a_sandbox_without_python_says_so(api):

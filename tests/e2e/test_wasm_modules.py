@@ -173,4 +173,5 @@ def test_a_sandbox_without_wasmtime_says_how_to_add_it(new_stack, tmp_path, tool
     stack = new_stack(LOCAL_TOOLKIT_DIR=tmp_path, WARM_POOL_ENABLED="false")
     sandbox = stack.api.create(isolation="wasm")
     ok(sandbox.write({"tool.wasm": tool}))
-    assert "PARTS=wasm" in refused(sandbox.execute("tool.wasm"), 400, "PROGRAM_MISSING")["message"]
+    error = refused(sandbox.execute("tool.wasm"), 400, "PROGRAM_MISSING")
+    assert "emberpod toolkit install wasm" in error["message"]

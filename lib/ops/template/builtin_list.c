@@ -12,7 +12,8 @@ const struct builtin_template builtin_templates[] = {
         .image = &template_config.desktop_image,
         .programs = "Xvfb openbox xdpyinfo xprop xdotool scrot xterm",
         .advice = "The operator can set DESKTOP_IMAGE to Emberpod's desktop image, or on the "
-                  "local stack run `make desktop`",
+                  "local stack run `make desktop` in a checkout, or `sudo apt-get install xvfb "
+                  "openbox x11-utils xdotool scrot xterm`",
         /* It is kept, to start the screen again after a pause. */
         .script = "if ! command -v start-desktop >/dev/null; then\n"
                   "    mkdir -p ~/.local/bin\n"

@@ -160,7 +160,7 @@ export class AgentRunner {
     }
     if (run.exitCode === PROGRAM_MISSING && run.events.length === 0) {
       throw new EmberpodError(
-        "the sandbox has no `claude`. On a local stack, run `make toolkit PARTS=claude-code`",
+        "the sandbox has no `claude`. On a local stack, run `emberpod toolkit install claude-code`",
         { code: "PROGRAM_MISSING" },
       );
     }
