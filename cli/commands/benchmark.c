@@ -18,7 +18,7 @@ static const char *const step_names[] = {"create", "execute", "write", "read", "
 static struct {
     int64_t rounds;
     int64_t concurrency;
-} given = {20, 1};
+} given = {10, 1}; /* within the smallest plan's requests for a minute */
 
 struct trial {
     struct invocation *invocation;
@@ -144,7 +144,7 @@ const struct command command_benchmark = {
     .summary = "Time creates, commands, files and stops, from this machine",
     .kind = COMMAND_CLIENT,
     .options = OPTIONS({"--rounds", "N", OPTION_INT, &given.rounds,
-                        "Of five requests each (default 20)", 1, 100000},
+                        "Of five requests each (default 10)", 1, 100000},
                        {"--concurrency", "N", OPTION_INT, &given.concurrency,
                         "Sandboxes at once (default 1)", 1, 256},
                        FIELD("--template", "NAME", TEXT, "template", "What they start from"),
