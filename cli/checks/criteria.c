@@ -184,7 +184,7 @@ const struct criterion criteria[] = {
     {"registration", "security", 15, judge_registration, "set REGISTRATION_OPEN=false"},
     {"kernel", "security", 15, judge_kernel, "on Kubernetes, set sandbox.runtimeClasses"},
     {"limits", "security", 10, judge_limits, "`emberpod doctor` says how to get hard ones"},
-    {"egress", "security", 5, judge_egress, "emberpod egress set --allow HOST"},
+    {"egress", "security", 5, judge_egress, "emberpod egress set --organization --allow HOST"},
     {"keys", "security", 5, judge_keys, "use keys with --scope or --expires-in-days"},
     {"secrets", "security", 5, judge_secrets, "set them with --host or --scope manual"},
     {"webhooks", "security", 2, judge_webhooks, "emberpod webhook set WEBHOOK --url https://..."},

@@ -49,6 +49,12 @@ static void add_option(struct words *argv, const char *name, const char *value, 
 /* `words` ends with NULL. */
 static int become_helm(struct arena *arena, const char *const *words, struct error *err)
 {
+    /* Helm would take it for one more release to uninstall, or ignore it in a rollback. */
+    if (given.more.count > 0 && given.more.items[0][0] != '-')
+        return error_text(
+            err, -EINVAL,
+            "unexpected argument \"%s\"; every value needs its option, as in --release NAME",
+            given.more.items[0]);
     struct words argv = {0};
     words_add(&argv, "helm", arena);
     for (; *words; words++)
@@ -68,7 +74,7 @@ static int become_helm(struct arena *arena, const char *const *words, struct err
     /* A checkout may have fetched one. */
     if (r == -ENOENT && resource_find(arena, "../build/helm/bin/helm", argv.items, err) == 0)
         return resource_exec(argv, err);
-    return r == -ENOENT ? error_text(err, r, "helm is not on PATH. Install Helm 3.14 or later") : r;
+    return r == -ENOENT ? error_text(err, r, "helm is not on PATH. Install Helm 3.15 or later") : r;
 }
 
 #define HELM(...) become_helm(&invocation->arena, (const char *[]){__VA_ARGS__, NULL}, err)

@@ -48,6 +48,8 @@ def test_a_sandbox_from_create_to_stop(cli, owner):
     [
         (["sandbox", "extend", "x"], {}, 2, "missing SECONDS"),
         (["egress", "set", "", "--default", "deny"], {}, 2, "is empty"),
+        (["egress", "set", "--default", "allow"], {}, 2, "--organization"),
+        (["egress", "set", "sbxnone"], {}, 2, "--allow"),
         (["sandbox", "create", "--memory", "plenty"], {}, 2, "memory"),
         (["sandbox", "list"], {"EMBERPOD_API_KEY": "wrong"}, 3, "AUTH"),
         (["template", "get", "../sandboxes"], {}, 4, "NOT_FOUND"),
@@ -203,6 +205,12 @@ def test_a_benchmark_leaves_nothing(stack):
         assert all(0 < row["min_ms"] <= row["p50_ms"] <= row["max_ms"] for row in report["steps"])
         assert Cli(own).json("platform-status")["sandboxes"]["running"] == 0
         eventually(lambda: ok(own.get("/audit?action=command.execute"))["total"] == 3)
+
+
+@pytest.mark.slow
+def test_the_default_benchmark_fits_the_smallest_plan(stack):
+    with organization(stack, per_minute=60) as own:
+        assert "Warm creates" in Cli(own)("benchmark")
 
 
 @pytest.mark.slow

@@ -65,7 +65,7 @@ def test_a_grade_follows_the_settings(stack):
         expected = {"egress": "fail", "secrets": "fail", "registration": "fail", "storage": "pass"}
         assert expected.items() <= results(before).items()
         assert sum(check["weight"] for check in before["checks"]) == 100
-        cli("egress", "set", "--allow", "example.test")
+        cli("egress", "set", "--organization", "--allow", "example.test")
         cli("secret", "delete", "OPEN")
         after = cli.json("grade")
         assert (results(after)["egress"], results(after)["secrets"]) == ("pass", "pass")
@@ -160,6 +160,8 @@ def test_deploy_drives_helm(tmp_path, closed_port):
     assert all(text in rendered for text in ("localhost:5000/x/services", "mine", "home"))
     assert "misspelt" in cli.run("deploy", "template", "--set", "misspelt=1", status=1).complaint
     assert "--yes" in cli.run("deploy", "uninstall", status=2).complaint
+    for words in (["uninstall", "--yes", "staging"], ["rollback", "3"]):
+        assert "unexpected argument" in cli.run("deploy", *words, status=2).complaint
     # Helm has accepted every option by the time that it looks for the cluster.
     for words in (["install", "--dry-run"], ["status", "--json"], ["rollback", "--dry-run"]):
         assert f"127.0.0.1:{closed_port}" in cli.run("deploy", *words, status=1).complaint
