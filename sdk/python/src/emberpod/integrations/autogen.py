@@ -34,7 +34,7 @@ async def _cancellable(steps: Coroutine[Any, Any, T], token: CancellationToken) 
     return await task
 
 
-class _SandboxTool(BaseTool[BaseModel, str]):
+class _SandboxTool(BaseTool[BaseModel, Any]):
     def __init__(self, tool: tools.Tool) -> None:
         super().__init__(arguments_class(tool), str, tool.name, tool.description)
         self._tool = tool
@@ -43,7 +43,7 @@ class _SandboxTool(BaseTool[BaseModel, str]):
         return str(await _cancellable(self._tool.acall(args.model_dump()), cancellation_token))
 
 
-def sandbox_tools(sandbox: AnySandbox) -> list[BaseTool[BaseModel, str]]:
+def sandbox_tools(sandbox: AnySandbox) -> list[BaseTool[BaseModel, Any]]:
     return [_SandboxTool(tool) for tool in tools.sandbox_tools(sandbox)]
 
 
