@@ -246,7 +246,7 @@ static int read_custom(const struct reading *reading)
 {
     bool may_be_nothing = cJSON_IsFalse(reading->value) || cJSON_IsArray(reading->value);
     if (is_empty(reading->value) && !(may_be_nothing && reading->field->reads_nothing))
-        return 0;
+        return reading->field->is_required ? refuse(reading, "is required") : 0;
     return reading->field->read(reading->value, reading->arena, reading->member, reading->err);
 }
 

@@ -123,3 +123,9 @@ def test_wrong_methods(api, method, path, allowed):
     response = api.request(method, api.url + path)
     refused(response, 405, "METHOD_NOT_ALLOWED")
     assert set(response.headers["allow"].split(", ")) == allowed
+
+
+@pytest.mark.parametrize("empty", ["", {}, [], False])
+def test_an_empty_url_is_a_missing_one(api, box, empty):
+    response = api.post(f"{box.path}/git/clone", json={"url": empty})
+    assert refused(response, 400, "VALIDATION_ERROR")["details"] == {"field": "url"}

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "common/buffer.h"
-#include "common/json.h"
+#include "common/fields.h"
 
 /* What is wrong with `text`, or "" if nothing is. */
 static const char *fault_of(struct slice text)
@@ -119,6 +119,29 @@ static void integers_keep_every_digit_and_keys_their_case(void **state)
     arena_clear(&arena);
 }
 
+static int read_anything(const cJSON *value, struct arena *arena, void *member, struct error *err)
+{
+    return 0;
+}
+
+static void an_empty_value_does_not_fill_a_required_field(void **state)
+{
+    const struct field fields[] = {
+        {"url", FIELD_CUSTOM, .is_required = true, .read = read_anything}, {0}};
+    const char *const bodies[] = {"{\"url\":\"\"}", "{\"url\":{}}", "{\"url\":[]}",
+                                  "{\"url\":false}"};
+    FOR_EACH_CASE(body, bodies) {
+        cleanup_arena struct arena arena = {0};
+        struct error err;
+        cJSON *json = NULL;
+        const char *url = NULL;
+        assert_int_equal(json_parse(&arena, slice_of(*body), &json, &err), 0);
+        assert_int_equal(fields_read(fields, (struct field_source){json}, &arena, &url, &err),
+                         ERROR_REFUSED);
+        assert_contains(err.message, "url is required");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +150,7 @@ int main(void)
         cmocka_unit_test(depth_and_size_have_limits),
         cmocka_unit_test(whatever_passes_our_check_survives_a_round_trip),
         cmocka_unit_test(integers_keep_every_digit_and_keys_their_case),
+        cmocka_unit_test(an_empty_value_does_not_fill_a_required_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
