@@ -35,7 +35,9 @@ static size_t repository_size(const char *name)
 
 const char *image_name_complete(struct arena *arena, const char *name)
 {
-    name = after_prefix(name, "docker.io/") ?: name;
+    /* Each of them, or a complete name would change when it is completed again. */
+    while (after_prefix(name, "docker.io/"))
+        name += strlen("docker.io/");
     const char *official = after_prefix(name, "library/");
     if (official && !strchr(official, '/'))
         name = official;

@@ -243,6 +243,7 @@ static void an_images_name_has_one_complete_form(void **state)
         {"python", "python:latest"},
         {"docker.io/library/python:3.12", "python:3.12"},
         {"docker.io/team/task", "team/task:latest"},
+        {"docker.io/docker.io/team/task", "team/task:latest"},
         {"localhost:5000/task", "localhost:5000/task:latest"},
         {"localhost:5000/task:1@sha256:ab", "localhost:5000/task@sha256:ab"},
     };
