@@ -70,7 +70,9 @@ class BaseSandbox(Resource[S]):
         return self.info
 
     @call
-    async def extend(self, additional_seconds: int) -> models.SandboxInfo:
+    async def extend(
+        self, additional_seconds: int | None = None, *, remaining_seconds: int | None = None
+    ) -> models.SandboxInfo:
         return await self._change("POST /sandbox/{id}/extend", locals())
 
     @call

@@ -93,6 +93,7 @@ class Tunnel(Model):
     url: str
     token: str | None
     port: int
+    all_ports: bool | None
     public: bool
     created_at: datetime
     expires_at: datetime

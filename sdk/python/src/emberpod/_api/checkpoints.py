@@ -14,7 +14,11 @@ class Checkpoints(Resource[S]):
 
     @series
     def list(
-        self, *, sandbox_id: str | None = None, page_size: int | None = None
+        self,
+        *,
+        sandbox_id: str | None = None,
+        name: str | None = None,
+        page_size: int | None = None,
     ) -> Items[models.Checkpoint]:
         return self._list(models.Checkpoint, "checkpoints", "GET /checkpoints", locals())
 

@@ -13,7 +13,12 @@ from .._resource import Items, Resource
 class Tunnels(Resource[S]):
     @call
     async def create(
-        self, port: int, *, public: bool | None = None, expires_in: int | None = None
+        self,
+        port: int | None = None,
+        *,
+        all_ports: bool | None = None,
+        public: bool | None = None,
+        expires_in: int | None = None,
     ) -> models.Tunnel:
         return await self._get(models.Tunnel, "POST /sandbox/{id}/tunnels", locals())
 

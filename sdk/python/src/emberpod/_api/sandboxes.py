@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from datetime import date
 from typing import Literal
 
 from typing_extensions import Unpack
@@ -56,7 +57,12 @@ class Sandboxes(Resource[S]):
         self,
         *,
         status: Literal["creating", "running", "paused"] | None = None,
+        include_paused: bool | None = None,
         metadata: Strings | None = None,
+        template: str | None = None,
+        created_from: date | str | None = None,
+        order: Literal["newest", "oldest"] | None = None,
+        after: str | None = None,
         page_size: int | None = None,
     ) -> AsyncGenerator[S, None]:
         found = self._list(models.SandboxInfo, "sandboxes", "GET /sandboxes", locals())
