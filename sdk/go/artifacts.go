@@ -2,6 +2,7 @@ package emberpod
 
 import (
 	"context"
+	"crypto/sha256"
 	"io"
 	"iter"
 	"time"
@@ -69,7 +70,7 @@ func (a *Artifacts) Get(ctx context.Context, id string) (*Artifact, error) {
 // Download opens an artifact for reading; the caller closes it. A read returns [io.EOF] only after
 // all of it.
 func (a *Artifacts) Download(ctx context.Context, id string) (io.ReadCloser, error) {
-	return a.client.download(ctx, get("/artifacts"+segment(id)+"/download", nil))
+	return a.client.download(ctx, get("/artifacts"+segment(id)+"/download", nil), sha256.New())
 }
 
 // URLOptions are the options of [Artifacts.URL].

@@ -2,7 +2,9 @@ package emberpod
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"net/http"
 	"strings"
@@ -17,6 +19,7 @@ type download struct {
 	call    call
 	retries *retrier
 	etag    string
+	digest  hash.Hash // Set if the ETag is the content's checksum.
 
 	mu     sync.Mutex // Close may come from another goroutine than Read.
 	body   io.ReadCloser
@@ -24,9 +27,9 @@ type download struct {
 	err    error
 }
 
-func (c *Client) download(ctx context.Context, r call) (io.ReadCloser, error) {
+func (c *Client) download(ctx context.Context, r call, digest hash.Hash) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	d := &download{ctx: ctx, cancel: cancel, client: c, call: r, retries: c.newRetrier()}
+	d := &download{ctx: ctx, cancel: cancel, client: c, call: r, retries: c.newRetrier(), digest: digest}
 	if err := d.open(); err != nil {
 		cancel()
 		return nil, err
@@ -60,12 +63,23 @@ func (d *download) Read(p []byte) (n int, err error) {
 		if n > 0 {
 			d.offset += int64(n)
 			d.retries.progress()
+			if d.digest != nil {
+				d.digest.Write(p[:n])
+			}
 		}
-		if d.err != nil && d.err != io.EOF {
+		if d.err == io.EOF && d.isDamaged() {
+			d.err = &Error{Status: http.StatusInternalServerError, Code: "CHECKSUM_MISMATCH", Message: "the artifact differs from its checksum"}
+		} else if d.err != nil && d.err != io.EOF {
 			d.err = d.resume(connectionError(d.err))
 		}
 	}
 	return n, d.err
+}
+
+// The gateway cuts a damaged artifact short, but cannot check the range that then resumes it.
+func (d *download) isDamaged() bool {
+	resumed := d.call.header.Get("Range") != ""
+	return resumed && d.digest != nil && !strings.Contains(d.etag, hex.EncodeToString(d.digest.Sum(nil)))
 }
 
 func (d *download) resume(failure *Error) error {

@@ -78,7 +78,7 @@ func (f *Files) Read(ctx context.Context, path string) ([]byte, error) {
 // Download opens a file for reading; the caller closes it. A read returns [io.EOF] only after
 // the whole file.
 func (f *Files) Download(ctx context.Context, path string) (io.ReadCloser, error) {
-	return f.client.download(ctx, get(f.path+"/download", url.Values{"path": {path}}))
+	return f.client.download(ctx, get(f.path+"/download", url.Values{"path": {path}}), nil)
 }
 
 // ListFilesOptions are the options of [Files.List].

@@ -57,6 +57,10 @@ class Relay(BaseHTTPRequestHandler):
         upstream = http.client.HTTPConnection(self.server.upstream)
         try:
             headers = {k: v for k, v in self.headers.items() if k.lower() not in OF_ONE_HOP}
+            for path in fault.get("delete_first", []):
+                key = {"Authorization": self.headers["Authorization"]}
+                upstream.request("DELETE", f"/api/v1{path}", headers=key)
+                upstream.getresponse().read()
             upstream.request(self.command, self.path, request.body or None, headers)
             self.relay(upstream.getresponse(), fault)
         finally:
@@ -95,8 +99,11 @@ class Relay(BaseHTTPRequestHandler):
         self.end_headers()
 
         left = fault.get("cut_after", float("inf"))
+        damage = fault.get("damage")
         while left and (piece := reply.read1(min(left, fault.get("piece", 65536)))):
             left -= len(piece)
+            if damage:
+                piece, damage = bytes([piece[0] ^ 1]) + piece[1:], False
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece) if chunked else piece)
         if not left:
             self.close_connection = True

@@ -75,8 +75,7 @@ def play_step(step, driver, proxy, names):
     proxy.arm(faults)
     reply = driver.call(step["call"], step.get("args", {}))
     told = f"{step} gave {str(reply)[:2000]}"
-    if "error" in reply and step.get("may_fail"):
-        assert reply["error"]["kind"] == "connection", told
+    if step.get("may_fail") and matches(reply, {"error": {"kind": "connection"}}):
         return
 
     assert ("error" in reply) == ("error" in step), told

@@ -5,7 +5,8 @@
 #   save          Keeps fields of the value, to be used as <name>
 #   faults        What the proxy does to the call's requests, one each: it answers with `status`, or
 #                 passes it on and does `lose_reply`, `cut_after` so many bytes (`cleanly`: as if the body
-#                 were whole), or sends the reply a `piece` at a time
+#                 were whole), or sends the reply a `piece` at a time. `damage` changes its first byte.
+#                 `delete_first` deletes these paths before it passes the request on
 #   requests      How many the call makes
 #   same_files    Local files that must now be equal
 #   may_fail      An error of the kind `connection` will do too
@@ -199,6 +200,22 @@ artifacts:
     - {call: artifact.delete, args: {artifact: <first>}}
     - {call: artifact.download, args: {artifact: <first>, local: <dir>/none}, error: {kind: not_found, code: ARTIFACT_NOT_FOUND}}
 
+artifacts that are cut:
+  steps:
+    - {call: file.upload, args: {sandbox: <box>, path: big, local: <dir>/big}}
+    - {call: artifact.upload, args: {sandbox: <box>, path: big}, save: {kept: id}}
+    - call: artifact.download
+      args: {artifact: <kept>, local: <dir>/cut}
+      faults: [{cut_after: 1000000}]
+      same_files: [<dir>/big, <dir>/cut]
+      may_fail: true
+    # The gateway withholds the end of a damaged artifact, but serves it as a range.
+    - call: artifact.download
+      args: {artifact: <kept>, local: <dir>/damaged}
+      faults: [{damage: true, cut_after: 2900000}]
+      error: {kind: server, code: CHECKSUM_MISMATCH}
+      may_fail: true
+
 secrets:
   steps:
     - {call: secret.create, args: {name: A, value: old, scope: manual}, value: {name: A, scope: manual}}
@@ -218,6 +235,28 @@ paging:
     - {call: list, args: {metadata: {set: x}, page_size: 2}, value: {$any_order: [<one>, <two>, <three>]}, requests: 2}
     - {call: list, args: {metadata: {set: x}, page_size: 2, take: 1}, value: {$length: 1}, requests: 1}
     - {call: list, args: {metadata: {set: y}, page_size: 2}, value: [], requests: 1}
+
+paging while items are deleted:
+  steps:
+    - {call: create, args: {metadata: {set: x}}, save: {one: sandbox_id}}
+    - {call: create, args: {metadata: {set: x}}, save: {two: sandbox_id}}
+    - {call: create, args: {metadata: {set: x}}, save: {three: sandbox_id}}
+    # As a loop does that stops each sandbox.
+    - call: list
+      args: {metadata: {set: x}, page_size: 1}
+      faults: [{}, {delete_first: [/sandbox/<three>]}, {}, {delete_first: [/sandbox/<two>]}]
+      value: [<three>, <two>, <one>]
+    - {call: list, args: {metadata: {set: x}, page_size: 10}, value: [<one>]}
+    - {call: secret.create, args: {name: A, value: x}}
+    - {call: secret.create, args: {name: B, value: x}}
+    - {call: secret.create, args: {name: C, value: x}}
+    - {call: secret.create, args: {name: D, value: x}}
+    - {call: secret.create, args: {name: E, value: x}}
+    # One that was given goes, and one that was not. C is not skipped, nor B repeated.
+    - call: secret.list
+      args: {page_size: 2}
+      faults: [{}, {delete_first: [/secrets/A, /secrets/E]}]
+      value: [A, B, C, D]
 
 errors:
   steps:

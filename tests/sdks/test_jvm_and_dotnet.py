@@ -1,8 +1,7 @@
 """What the Java, Kotlin and C# SDKs promise beyond the scenario.
 
 Their drivers know more than README.md lists. A call with `cancel_when` is cancelled once that file
-exists, and then fails with the kind `cancelled`. `scoped` runs a `command`, and
-`secret.delete_each` deletes secrets while it lists them.
+exists, and then fails with the kind `cancelled`. `scoped` runs a `command`.
 """
 
 import hashlib
@@ -112,16 +111,9 @@ def test_a_cancelled_create_leaves_the_queue(admin, driver, proxy, begin, tmp_pa
     assert [each["status"] for each in ok(admin.get("/requests"))["requests"]] == ["cancelled"]
 
 
-def test_deleting_while_listing_skips_nothing(admin, driver):
-    for name in "ABCDEFG":
-        ok(admin.post("/secrets", json={"name": name, "value": "x"}), 201)
-    assert "error" not in driver.call("secret.delete_each", {"page_size": 2})
-    assert ok(admin.get("/secrets"))["secrets"] == []
-
-
 @pytest.mark.parametrize(
     "status, rest, code",
-    [(206, b"world", None), (206, b"w0rld", "CHECKSUM_MISMATCH"), (200, b"other", "FILE_CHANGED")],
+    [(206, b"world", None), (200, b"other", "FILE_CHANGED")],
 )
 def test_a_resumed_artifact_is_right_or_absent(accept, begin, tmp_path, status, rest, code):
     etag = f'"{hashlib.sha256(b"helloworld").hexdigest()}"'

@@ -45,7 +45,9 @@ final readonly class Artifacts
      */
     public function download(string $id, mixed $destination): int
     {
-        return (new Download($this->transport, new Call('GET', self::route($id, '/download'))))->writeTo($destination);
+        $call = new Call('GET', self::route($id, '/download'));
+
+        return (new Download($this->transport, $call, checksummed: true))->writeTo($destination);
     }
 
     /** @param ?float $expiresIn From an hour, the default, to a day. */

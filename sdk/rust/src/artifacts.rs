@@ -6,7 +6,7 @@ use hyper::Method;
 use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, escape};
-use crate::download::download;
+use crate::download::{WhenCut, download};
 use crate::streaming::pages;
 use crate::{Client, Result, Sandbox, Streaming, wire};
 
@@ -32,7 +32,8 @@ impl Artifacts<'_> {
 
     /// Opens an artifact for reading. The stream ends without an error only after all of it.
     pub async fn download(self, id: &str) -> Result<Streaming<Bytes>> {
-        download(self.call(Method::GET, id, "/download")).await
+        // The gateway cuts a damaged artifact short, but cannot check a range that would resume it.
+        download(self.call(Method::GET, id, "/download"), WhenCut::Fail).await
     }
 
     /// A URL that downloads an artifact without a key.

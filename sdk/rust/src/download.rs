@@ -17,9 +17,17 @@ struct Download {
     body: Incoming,
     etag: Option<HeaderValue>,
     offset: u64,
+    when_cut: WhenCut,
 }
 
-pub(crate) async fn download(call: Call) -> Result<Streaming<Bytes>> {
+/// What a download does that is cut after its first byte.
+#[derive(PartialEq)]
+pub(crate) enum WhenCut {
+    Resume,
+    Fail,
+}
+
+pub(crate) async fn download(call: Call, when_cut: WhenCut) -> Result<Streaming<Bytes>> {
     let mut retries = Retries::new(&call.client);
     let response = call.open(&mut retries).await?;
     let etag = response.headers().get(header::ETAG).cloned();
@@ -29,6 +37,7 @@ pub(crate) async fn download(call: Call) -> Result<Streaming<Bytes>> {
         body: response.into_body(),
         etag,
         offset: 0,
+        when_cut,
     };
     Ok(Streaming::new(stream::try_unfold(
         download,
@@ -52,6 +61,9 @@ impl Download {
 
     async fn resume(&mut self, error: Error) -> Result<()> {
         if self.offset > 0 {
+            if self.when_cut == WhenCut::Fail {
+                return Err(error);
+            }
             let range = format!("bytes={}-", self.offset).parse();
             let (Some(etag), Ok(range)) = (&self.etag, range) else {
                 return Err(error);

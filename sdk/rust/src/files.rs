@@ -7,7 +7,7 @@ use tokio::io::AsyncRead;
 
 use crate::body::Outgoing;
 use crate::call::Call;
-use crate::download::download;
+use crate::download::{WhenCut, download};
 use crate::streaming::pages;
 use crate::{Result, Sandbox, Streaming, wire};
 
@@ -45,7 +45,8 @@ impl Files<'_> {
 
     /// Opens a file for reading. The stream ends without an error only after the whole file.
     pub async fn download(self, path: &str) -> Result<Streaming<Bytes>> {
-        download(self.call(Method::GET, "/files/download", path)).await
+        let call = self.call(Method::GET, "/files/download", path);
+        download(call, WhenCut::Resume).await
     }
 
     /// Lists a directory.

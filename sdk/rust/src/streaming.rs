@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -67,19 +68,50 @@ pub(crate) fn pages<T: DeserializeOwned + 'static>(
 }
 
 fn untyped_pages(call: Call, field: &'static str) -> Streaming<Value> {
-    let pages = stream::try_unfold((Some(call), 0), move |(call, offset)| async move {
+    let start = (Some(call), Position::default());
+    let pages = stream::try_unfold(start, move |(call, mut position)| async move {
         let Some(call) = call else { return Ok(None) };
         let mut page: Value = call.fetch().await?;
         let items = page.get_mut(field).map(Value::take).unwrap_or_default();
-        let items: Vec<Value> = serde_json::from_value(items).map_err(Error::malformed)?;
-        let offset = offset + items.len();
-        let next = match page["pagination"]["next_cursor"].as_str() {
-            _ if page["pagination"]["has_more"] != true => None,
-            Some(cursor) => Some(call.with("cursor", cursor)),
-            None if items.is_empty() => None,
-            None => Some(call.with("offset", offset)),
-        };
-        Ok::<_, Error>(Some((stream::iter(items).map(Ok), (next, offset))))
+        let mut items: Vec<Value> = serde_json::from_value(items).map_err(Error::malformed)?;
+        let next = position.advance(call, &mut items, &page["pagination"]);
+        Ok::<_, Error>(Some((stream::iter(items).map(Ok), (next, position))))
     });
     Streaming::new(pages.try_flatten())
+}
+
+/// A place in a list whose items the caller may delete meanwhile.
+#[derive(Default)]
+struct Position {
+    offset: u64,
+    total: u64,
+    seen: HashSet<String>,
+}
+
+impl Position {
+    /// Leaves the items that are due, and gives the call for the next page.
+    fn advance(&mut self, call: Call, items: &mut Vec<Value>, pagination: &Value) -> Option<Call> {
+        let total = pagination["total"].as_u64().unwrap_or(0);
+        let removed = self.total.saturating_sub(total);
+        self.total = total;
+        if removed > 0 && self.offset > 0 {
+            // Later items have moved up, into pages that were read already.
+            self.offset = self.offset.saturating_sub(removed);
+            items.clear();
+            return Some(call.with("offset", self.offset));
+        }
+        self.offset += items.len() as u64;
+        let next = match pagination["next_cursor"].as_str() {
+            _ if pagination["has_more"] != true => None,
+            Some(cursor) => Some(call.with("cursor", cursor)),
+            None if items.is_empty() => None,
+            None => Some(call.with("offset", self.offset)),
+        };
+        items.retain(|item| {
+            let fields = ["id", "process_id", "sandbox_id"];
+            let id = fields.into_iter().find_map(|field| item[field].as_str());
+            id.is_none_or(|id| self.seen.insert(id.to_owned()))
+        });
+        next
+    }
 }

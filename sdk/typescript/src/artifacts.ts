@@ -47,7 +47,8 @@ export class Artifacts extends Resource {
   }
 
   async readStream(id: string, options: CallOptions = {}): Promise<ReadableStream<Uint8Array>> {
-    return download(this.api, callOf("downloadArtifact", [id], options));
+    // The gateway cuts a damaged artifact short, but cannot check a range that would resume it.
+    return download(this.api, callOf("downloadArtifact", [id], options), { resumes: false });
   }
 
   /** `localPath` changes only once all of it has arrived. */

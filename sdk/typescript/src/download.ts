@@ -16,7 +16,7 @@ const startsAt = (response: Response, offset: number) =>
 export async function download(
   api: Transport,
   call: Call,
-  { offset = 0, length }: ByteRange = {},
+  { offset = 0, length, resumes = true }: ByteRange & { resumes?: boolean } = {},
 ): Promise<ReadableStream<Uint8Array>> {
   if (!Number.isSafeInteger(offset + (length ?? 0)) || offset < 0 || (length ?? 1) < 1) {
     throw new ValidationError("offset must be a whole number from 0, and length one from 1");
@@ -42,7 +42,7 @@ export async function download(
 
   async function resume(cause: unknown): Promise<void> {
     call.signal?.throwIfAborted();
-    if (!version) throw api.lost(cause);
+    if (!version || !resumes) throw api.lost(cause);
     await retries.after(api.lost(cause), call.signal);
     const response = await open({ range: rangeFrom(offset + received), "if-range": version });
     reader = (response.body as ReadableStream<Uint8Array>).getReader();

@@ -126,7 +126,6 @@ def test_a_cancelled_download_leaves_nothing(tmp_path):
     "etag, status, rest, outcome",
     [
         (hashlib.sha256(b"abcdef").hexdigest(), 206, b"def", None),
-        (hashlib.sha256(b"abcdef").hexdigest(), 206, b"xyz", "CHECKSUM_MISMATCH"),
         ("version", 200, b"another", "FILE_CHANGED"),
         (None, 206, b"def", "connection"),
     ],

@@ -6,6 +6,7 @@ namespace Emberpod\Internal;
 
 use Emberpod\Exception\ConflictException;
 use Emberpod\Exception\ConnectionException;
+use Emberpod\Exception\ServerException;
 use Generator;
 use RuntimeException;
 
@@ -16,8 +17,12 @@ use RuntimeException;
  */
 final class Download
 {
-    public function __construct(private readonly Transport $transport, private readonly Call $call)
-    {
+    /** @param bool $checksummed Whether the ETag is the content's SHA-256. */
+    public function __construct(
+        private readonly Transport $transport,
+        private readonly Call $call,
+        private readonly bool $checksummed = false,
+    ) {
     }
 
     /** @return Generator<int, string> */
@@ -25,6 +30,7 @@ final class Download
     {
         $retries = $this->transport->newRetries();
         $offset = 0;
+        $digest = $this->checksummed ? hash_init('sha256') : null;
         while (true) {
             $reply = $this->transport->open($this->call, $retries);
             if ($offset > 0 && !str_starts_with($reply->header('content-range') ?? '', "bytes $offset-")) {
@@ -34,7 +40,15 @@ final class Download
                 foreach ($reply->pieces() as $piece) {
                     $offset += strlen($piece);
                     $retries->progress();
+                    if ($digest !== null) {
+                        hash_update($digest, $piece);
+                    }
                     yield $piece;
+                }
+                // The gateway cuts a damaged artifact short, but cannot check the range that then resumes it.
+                $etag = $this->call->headers['If-Range'] ?? null;
+                if ($digest !== null && $etag !== null && !str_contains($etag, hash_final($digest))) {
+                    throw new ServerException('The artifact differs from its checksum', 500, 'CHECKSUM_MISMATCH');
                 }
 
                 return;

@@ -70,6 +70,7 @@ final class Transport
 
     /**
      * Yields the items under a field, and asks for each page when it is reached.
+     * The caller may delete items meanwhile: none is skipped or repeated for that.
      *
      * @template T
      * @param callable(array<string, mixed>): T $make
@@ -78,14 +79,31 @@ final class Transport
      */
     public function pages(string $path, string $field, callable $make, array $query): Generator
     {
-        do {
+        [$offset, $total, $seen] = [0, 0, []];
+        while (true) {
             [$field => $items, 'pagination' => $pagination] = $this->fetch(new Call('GET', $path, $query));
-            foreach ($items as $item) {
-                yield $make($item);
+            $removed = $total - ($pagination['total'] ?? 0);
+            $total -= $removed;
+            if ($removed > 0 && $offset > 0) {
+                // Later items have moved up, into pages that were read already.
+                $query['offset'] = $offset = max(0, $offset - $removed);
+                continue;
             }
-            $query['cursor'] = $pagination['next_cursor'] ?? null;
-            $query['offset'] = $query['cursor'] === null ? ($query['offset'] ?? 0) + count($items) : null;
-        } while ($pagination['has_more'] && ($items !== [] || $query['cursor'] !== null));
+            foreach ($items as $item) {
+                $id = $item['id'] ?? $item['process_id'] ?? $item['sandbox_id'] ?? null;
+                if ($id === null || !isset($seen[$id])) {
+                    $seen[$id ?? ''] = true;
+                    yield $make($item);
+                }
+            }
+            if (isset($pagination['next_cursor'])) {
+                $query['cursor'] = $pagination['next_cursor'];
+            } elseif ($pagination['has_more'] && $items !== []) {
+                $query['offset'] = $offset += count($items);
+            } else {
+                return;
+            }
+        }
     }
 
     private function start(Call $call): Exchange

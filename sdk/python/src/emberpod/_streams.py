@@ -21,16 +21,30 @@ Objects = AsyncGenerator[dict[str, Any], None]
 
 # After one of these, only `done` is to come.
 _LAST_EVENTS = ("exit", "result", "end")
+# The first of these that a list's item has tells it from the others.
+_ID_FIELDS = ("id", "process_id", "request_id", "sandbox_id", "name")
 
 
 async def pages(transport: Transport, request: Request, key: str) -> Objects:
+    """The caller may delete items meanwhile: none is skipped or repeated for that."""
     position = request.query if request.json is None else request.json
+    seen: set[str | None] = set()
+    total = 0
     while True:
         page = await transport.json(request)
-        items = page[key]
+        items, pagination = page[key], page.get("pagination", page)
+        removed = total - pagination.get("total", 0)
+        total -= removed
+        if removed > 0 and position.get("offset"):
+            # Later items have moved up, into pages that were read already.
+            position["offset"] = max(0, pagination["offset"] - removed)
+            continue
+        by_offset = "offset" in pagination and "cursor" not in position
         for item in items:
-            yield item
-        pagination = page.get("pagination", page)
+            identity = next(filter(None, map(item.get, _ID_FIELDS)), None) if by_offset else None
+            if identity is None or identity not in seen:
+                seen.add(identity)
+                yield item
         if cursor := page.get("next_cursor") or pagination.get("next_cursor"):
             position["cursor"] = cursor
         elif not items or not pagination.get("has_more") or "cursor" in position:

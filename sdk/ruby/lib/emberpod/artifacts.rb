@@ -16,7 +16,7 @@ module Emberpod
     # Writes an artifact to +io+, or yields it piece by piece. It returns only after all of it.
     #
     # @return [Integer, Enumerator<String>] the number of bytes or, without an IO or a block, the pieces
-    def download(id, io = nil, &) = download_from("#{segment(id)}/download", io, &)
+    def download(id, io = nil, &) = download_from("#{segment(id)}/download", io, checksummed: true, &)
 
     # @param expires_in [Numeric] from an hour, the default, to a day
     # @return [ArtifactURL]

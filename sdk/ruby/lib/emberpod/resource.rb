@@ -53,28 +53,20 @@ module Emberpod
       each_or_enumerator(block) { |sink| EventStream.new(@transport, build(method, route, **parts)).each(&sink) }
     end
 
-    def download_from(route, io, **query, &block)
+    def download_from(route, io, checksummed: false, **query, &block)
       each_or_enumerator(io ? writer(io) : block) do |sink|
-        Download.new(@transport, build(:get, route, query:)).each(&sink)
+        Download.new(@transport, build(:get, route, query:), checksummed:).each(&sink)
       end
     end
 
     def pages(route, field, make, **query, &block)
       each_or_enumerator(block) do |sink|
-        position = {}
-        while position
-          page = fetch(:get, route, query: query.merge(position))
-          page.fetch(field).each { |item| sink.call(make.call(item)) }
-          position = next_position(position, page.fetch(field).size, page.fetch('pagination'))
+        pager = Pager.new
+        while pager.position
+          page = fetch(:get, route, query: query.merge(pager.position))
+          pager.advance(page.fetch(field), page.fetch('pagination')).each { |item| sink.call(make.call(item)) }
         end
       end
-    end
-
-    def next_position(position, count, pagination)
-      return unless pagination['has_more']
-      return { cursor: pagination['next_cursor'] } if pagination['next_cursor']
-
-      { offset: position.fetch(:offset, 0) + count } if count.positive?
     end
   end
 end

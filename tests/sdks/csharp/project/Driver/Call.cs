@@ -152,7 +152,6 @@ internal sealed class Call(string name, JsonNode args, CancellationToken token)
             "artifact.download" => Client.Artifacts.DownloadToFileAsync(Text("artifact"), Text("local"), token),
             "artifact.delete" => Client.Artifacts.DeleteAsync(Text("artifact"), token),
             "secret.delete" => Client.Secrets.DeleteAsync(Text("name"), token),
-            "secret.delete_each" => DeleteEachSecretAsync(),
             "secret.inject" => Box.InjectSecretsAsync(List("names")!, token),
             _ => throw new NotSupportedException(name),
         });
@@ -209,14 +208,6 @@ internal sealed class Call(string name, JsonNode args, CancellationToken token)
     {
         await using var source = File.OpenRead(Text("local"));
         await Box.Files.UploadAsync(Path, source, cancellationToken: token);
-    }
-
-    private async Task DeleteEachSecretAsync()
-    {
-        await foreach (var secret in Client.Secrets.ListAsync(PageSize, token))
-        {
-            await Client.Secrets.DeleteAsync(secret.Name, token);
-        }
     }
 
     private async Task<object> GatherAsync(IAsyncEnumerable<CommandEvent> stream)

@@ -188,7 +188,6 @@ private class Call(
             "secret.update" -> client.secrets.update(text("name"), text("value"))
             "secret.list" -> client.secrets.list(pageSize).pluck { it.name }
             "secret.delete" -> client.secrets.delete(text("name"))
-            "secret.delete_each" -> client.secrets.list(pageSize).collect { client.secrets.delete(it.name) }
             "secret.inject" -> box.injectSecrets(list("names"))
             else -> error("There is no call $name")
         }

@@ -243,7 +243,6 @@ public final class Driver {
           client.artifacts().download(text("artifact"), Path.of(text("local")));
       case "artifact.delete" -> client.artifacts().delete(text("artifact"));
       case "secret.delete" -> client.secrets().delete(text("name"));
-      case "secret.delete_each" -> secrets().forEach(each -> client.secrets().delete(each.name()));
       default -> throw new UnsupportedOperationException(name);
     }
   }
