@@ -10,7 +10,7 @@ from .. import models
 from .._api.files import Files
 from .._api.repl import Repl
 from .._sandbox import BaseSandbox
-from ._bridge import AnySandbox
+from ._bridge import AnySandbox, in_turn
 
 DEFAULT_TIMEOUT_MS = 120_000
 MOST_SHOWN = 32_768
@@ -103,7 +103,8 @@ async def read_file(sandbox: AnySandbox, path: str, offset: int = 0) -> Reply:
 
 
 async def write_file(sandbox: AnySandbox, path: str, content: str) -> Reply:
-    written = await Files.write(sandbox.files, path, content)
+    async with in_turn(sandbox):
+        written = await Files.write(sandbox.files, path, content)
     return Reply(f"Wrote {written.size} bytes to {written.path}")
 
 
@@ -112,9 +113,14 @@ async def edit_file(
 ) -> Reply:
     if not old_text:
         return Reply("old_text is empty", True)
+    async with in_turn(sandbox):
+        return await _edit(sandbox, path, old_text.encode(), new_text.encode(), replace_all)
+
+
+async def _edit(sandbox: AnySandbox, path: str, old: bytes, new: bytes, replace_all: bool) -> Reply:
     if (await Files.stat(sandbox.files, path)).size > MOST_EDITED:
         return Reply(f"{path} has over {MOST_EDITED} bytes: edit it with a command", True)
-    content, old, new = await Files.read(sandbox.files, path), old_text.encode(), new_text.encode()
+    content = await Files.read(sandbox.files, path)
     # Models write line ends as LF, whatever the file has.
     if b"\r" not in old + new and 0 < content.count(b"\r\n") == content.count(b"\n"):
         old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
@@ -123,6 +129,8 @@ async def edit_file(
         return Reply(f"old_text is not in {path}", True)
     if count > 1 and not replace_all:
         return Reply(f"old_text occurs {count} times: give more of it, or set replace_all", True)
+    if len(content) + count * (len(new) - len(old)) > MOST_EDITED:
+        return Reply(f"{path} would have over {MOST_EDITED} bytes: edit it with a command", True)
     await Files.write(sandbox.files, path, content.replace(old, new))
     return Reply(f"Made {count} replacement{'s' * (count > 1)} in {path}")
 
