@@ -57,6 +57,33 @@ def test_sources_and_destinations(either, done, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "old")]
 
 
+def test_many_hard_links_and_a_link_to_a_link(sb, tmp_path):
+    source = tmp_path / "source"
+    source.mkdir()
+    (source / "file").write_text("text")
+    for number in range(50):
+        os.link(source / "file", source / f"c:{number}")
+    (source / "b").symlink_to("file")
+    (source / "a").symlink_to("b")
+    sb.files.upload_dir(source, "tree")
+    sb.run("cd tree && ln -f file c:0")
+    for _ in range(2):
+        assert sb.files.download_dir("tree", tmp_path / "back").skipped == 0
+        assert contents(tmp_path / "back") == contents(source)
+
+
+def test_a_download_opens_no_file_to_others(sb, tmp_path):
+    sb.files.write("tree/file", "new", mode=0o755)
+    local = tmp_path / "file"
+    local.touch()
+    for before, after in [(0o4777, 0o777), (0o600, 0o600)]:
+        local.chmod(before)
+        sb.files.download("tree/file", local)
+        assert local.stat().st_mode & 0o7777 == after
+    sb.files.download_dir("tree", tmp_path)
+    assert (local.read_text(), local.stat().st_mode & 0o7777) == ("new", 0o700)
+
+
 def archive(*members):
     """Each member is a name, or a name, a type and a link's target."""
     packed = io.BytesIO()
@@ -97,6 +124,27 @@ def test_links_that_could_lead_outside_are_left_out(tmp_path):
     assert sorted(os.listdir(root)) == ["a", "file", "hard"]
     assert (root / "file").lstat().st_mode & 0o7700 == 0o700
     assert (tmp_path / "kept").read_text() == "kept"
+
+
+@pytest.mark.parametrize("end", [600, 1024, 1100, 1536])
+def test_an_archive_that_is_cut_is_refused_and_ruins_nothing(end, tmp_path):
+    member = tarfile.TarInfo("file")
+    member.size = 512
+    whole = member.tobuf() + b"n" * 512 + bytes(1024)
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(APIError, match="INVALID_ARCHIVE"):
+        unpack(tmp_path, iter([whole[:end]]))
+    kept = "old" if end < 1024 else "n" * 512
+    assert [path.read_text() for path in tmp_path.iterdir()] == [kept]
+
+
+def test_a_huge_header_is_refused_before_it_is_read(tmp_path):
+    header = tarfile.TarInfo("name")
+    header.type, header.size = tarfile.GNUTYPE_LONGNAME, 64 << 20
+    chunks = iter([header.tobuf(), *[b"a" * (1 << 20)] * 64])
+    with pytest.raises(APIError, match="a header has over"):
+        unpack(tmp_path, chunks)
+    assert len(list(chunks)) > 60
 
 
 def test_a_cancelled_download_leaves_nothing(tmp_path):

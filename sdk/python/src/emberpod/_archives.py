@@ -18,6 +18,8 @@ from ._local_files import CHUNK_SIZE, replacing
 from .errors import APIError
 from .models import DirectoryTransfer
 
+_MOST_HEADER_BYTES = 1 << 20
+
 
 def pack(root: Path, exclude: list[str]) -> Iterator[bytes]:
     def is_excluded(name: str) -> bool:
@@ -72,11 +74,17 @@ class _Reader(io.RawIOBase):
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
+        self._position = 0
+        # tarfile holds a header in memory, whatever size it claims.
+        self.next_header = 0
 
     def readinto(self, buffer: Any) -> int:
+        if self._position > self.next_header + _MOST_HEADER_BYTES:
+            raise _refusal(f"a header has over {_MOST_HEADER_BYTES} bytes")
         self._rest = self._rest or memoryview(next(self._chunks, b""))
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        self._position += size
         return size
 
 
@@ -116,6 +124,8 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, root: Path) -> b
 
     if member.isreg():
         mode = member.mode & 0o777 | 0o600
+        if path.is_file() and not path.is_symlink() and not path.stat().st_mode & 0o077:
+            mode &= 0o700  # a private file stays private
         with replacing(path) as temporary:
             with open(temporary, "xb", opener=lambda p, flags: os.open(p, flags, mode)) as file:
                 shutil.copyfileobj(cast(IO[bytes], archive.extractfile(member)), file)
@@ -138,17 +148,23 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, root: Path) -> b
 
 def unpack(root: Path, chunks: Iterator[bytes]) -> DirectoryTransfer:
     entries = size = skipped = 0
+    reader = _Reader(chunks)
     try:
-        with tarfile.open(fileobj=cast(IO[bytes], _Reader(chunks)), mode="r|") as archive:
+        with tarfile.open(fileobj=cast(IO[bytes], reader), mode="r|") as archive:
             root.mkdir(parents=True, exist_ok=True)
-            for member in archive:
+            while member := archive.next():
+                reader.next_header = archive.offset
+                vars(archive)["members"].clear()  # or it keeps every header
                 if _extract(archive, member, root):
                     entries, size = entries + 1, size + member.size
                 else:
                     skipped += 1
+            # tarfile takes a missing or damaged header for the end, which is two empty blocks.
+            if cast(IO[bytes], archive.fileobj).read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise _refusal("it is cut short or damaged")
     except tarfile.TarError as error:
         raise _refusal(str(error)) from error
-    # Only the end of the reply tells a whole archive from one that was cut between two members.
+    # The reply may yet fail.
     for _ in chunks:
         pass
     return DirectoryTransfer(

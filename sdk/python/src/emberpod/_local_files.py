@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import uuid
 from collections.abc import AsyncIterable, Iterator
 from contextlib import contextmanager
@@ -54,6 +53,17 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def _successor(path: Path, temporary: Path) -> Iterator[IO[bytes]]:
+    """Creates `temporary` with the permissions of `path`, from the start, and no set-id bit."""
+    is_kept = path.exists()
+    mode = path.stat().st_mode & 0o777 if is_kept else 0o666
+    with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if is_kept:
+            temporary.chmod(mode)  # whatever the umask
+        yield file
+
+
 def save(destination: Destination, chunks: Iterator[bytes]) -> int:
     if not isinstance(destination, str | os.PathLike):
         size = 0
@@ -69,7 +79,5 @@ def save(destination: Destination, chunks: Iterator[bytes]) -> int:
             return save(file, chunks)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary, open(temporary, "xb") as file:
-        if path.exists():
-            shutil.copymode(path, temporary)
+    with replacing(path) as temporary, _successor(path, temporary) as file:
         return save(file, chunks)

@@ -84,7 +84,7 @@ class Files(Resource[S]):
     async def download_dir(
         self, path: RemotePath, destination: LocalPath
     ) -> models.DirectoryTransfer:
-        """Merges what is in `path` into a local directory. Nothing lands or links outside it."""
+        """Merges what is in `path` into a local directory. Nothing lands outside it."""
         request = self._request("GET /sandbox/{id}/files/archive", {"path": path})
         unpack = partial(_archives.unpack, Path(destination))
         return await self._transport.io.consume(_streams.download(self._transport, request), unpack)
