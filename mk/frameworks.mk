@@ -28,7 +28,8 @@ test-frameworks: test-needs ## Test the integrations with agent frameworks, and 
 	@$(MAKE) --no-print-directory -j2 framework-types framework-tests
 
 framework-tests:
-	EMBERPOD_BIN=$(abspath build/bin) $(VENV)/bin/pytest --numprocesses 2 tests/frameworks $(PYTEST_ARGS)
+	EMBERPOD_BIN=$(abspath build/bin) $(VENV)/bin/pytest --numprocesses 2 --dist loadgroup \
+		tests/frameworks $(PYTEST_ARGS)
 
 framework_mypy = $(VENV)/bin/mypy --strict \
 	--python-executable build/frameworks/$(1)/bin/python --cache-dir build/frameworks/$(1)/mypy

@@ -13,6 +13,9 @@ from internet import Site
 from stack import ROOT, clean_environment
 from test_claude_code import Model
 
+# One worker takes them all, so that `project` is built once.
+pytestmark = pytest.mark.xdist_group("typescript")
+
 HERE = Path(__file__).parent
 SDK = ROOT / "sdk/typescript"
 SDK_TESTS = ROOT / "tests/sdks/typescript"
