@@ -9,6 +9,7 @@ from autogen_core import CancellationToken
 from autogen_core.code_executor import CodeBlock
 from emberpod import AsyncClient, AsyncSandbox, NotFoundError, Sandbox
 from emberpod.integrations.autogen import SandboxCodeExecutor
+from emberpod.integrations.deepagents import SandboxBackend
 from emberpod.integrations.langchain import sandbox_tools as langchain_tools
 from emberpod.integrations.langgraph import SandboxCheckpointer, SandboxNode
 from emberpod.integrations.openai import SandboxToolkit
@@ -97,6 +98,23 @@ async def test_tools_of_an_async_sandbox_and_of_one_that_has_ended():
         await sandbox.stop()
         with pytest.raises(NotFoundError):
             await run_command.ainvoke({"command": "true"})
+
+
+def test_deepagents_present_contract_where_langchains_suite_is_outdated(sb):
+    backend, root = SandboxBackend(sb), "/workspace/glob"
+    for name in ("f1.txt", "f3.txt", "f10.txt", ".hidden", "dir/x.py"):
+        assert backend.write(f"{root}/{name}", name).error is None
+    assert backend.write(f"{root}/f1.txt", "second").error is None
+    assert sb.files.read_text("glob/f1.txt") == "second"
+    for pattern, names in {
+        "*": ["dir/x.py", "f1.txt", "f10.txt", "f3.txt"],
+        "*.py": ["dir/x.py"],
+        ".*": [".hidden"],
+        "f[1-2].txt": ["f1.txt"],
+        "f?.txt": ["f1.txt", "f3.txt"],
+    }.items():
+        found = sorted(match["path"] for match in backend.glob(pattern, root).matches)
+        assert found == [f"{root}/{name}" for name in names]
 
 
 async def test_autogen_runs_blocks_until_one_fails(sb):
