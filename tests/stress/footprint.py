@@ -7,7 +7,7 @@ from host import read_proc
 
 # What may come and go in a process that does not leak.
 MEMORY_SLACK_KIB = 512
-DESCRIPTOR_SLACK = 2
+DESCRIPTOR_SLACK = 6  # A pool of connections to Postgres grows to 8 as it is needed.
 
 
 def status_kib(pid, *names):

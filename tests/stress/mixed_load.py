@@ -25,7 +25,9 @@ def small_requests(server):
         client.key = uuid.uuid4().hex
         client.send("".join(heads) + client.head("GET", "/sandboxes") + "NOT HTTP\r\n\r\n")
         statuses = [client.reply().status_code for _ in range(32)]
-    assert statuses == [400] + [200] * 19 + [404] * 10 + [401, 400]
+    # A wrong key gets a 429 once its address has sent many.
+    assert statuses.pop(30) in (401, 429)
+    assert statuses == [400] + [200] * 19 + [404] * 10 + [400]
 
 
 class MixedLoad:
