@@ -102,10 +102,15 @@ internal sealed class Call(HttpMethod method, string path)
         // Even an empty body keeps SocketsHttpHandler from resending when a connection closes without a reply.
         if (method != HttpMethod.Get || _contentType is not null)
         {
-            request.Content = Upload?.ToContent() ?? new ReadOnlyMemoryContent(_body);
+            request.Content = Upload?.ToContent() ?? BytesToContent();
+            request.Headers.ExpectContinue = request.Content is AnnouncedContent;
             request.Content.Headers.ContentType = _contentType is null ? null : new(_contentType);
         }
 
         return request;
     }
+
+    private HttpContent BytesToContent() => _body.Length < AnnouncedContent.LargeBytes
+        ? new ReadOnlyMemoryContent(_body)
+        : new AnnouncedContent((connection, token) => connection.WriteAsync(_body, token).AsTask(), _body.Length);
 }

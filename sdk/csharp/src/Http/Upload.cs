@@ -1,4 +1,3 @@
-using System.Net;
 using System.Runtime.ExceptionServices;
 
 namespace Emberpod;
@@ -14,14 +13,31 @@ internal sealed class Upload(Stream source)
     /// <summary>The stream's own failure, which is not the connection's.</summary>
     public ExceptionDispatchInfo? Failure { get; private set; }
 
-    public HttpContent ToContent() => new Content(this);
+    /// <summary>States a large stream's length, so that the server can refuse too large a one before it is sent.</summary>
+    public HttpContent ToContent()
+    {
+        // Only a large one's, because special files have a length that is not their content's.
+        long? length = source.CanSeek && source.Length - source.Position is >= AnnouncedContent.LargeBytes and var left
+            ? left
+            : null;
+        return new AnnouncedContent(
+            (connection, token) => CopyToAsync(connection, length ?? long.MaxValue, token), length);
+    }
 
-    private async Task CopyToAsync(Stream connection, CancellationToken cancellationToken)
+    private async Task CopyToAsync(Stream connection, long left, CancellationToken cancellationToken)
     {
         Started = true;
         var buffer = new byte[BufferSize];
-        while (await ReadAsync(buffer, cancellationToken).ConfigureAwait(false) is > 0 and var count)
+        while (left > 0)
         {
+            var count = await ReadAsync(buffer.AsMemory(0, (int)Math.Min(BufferSize, left)), cancellationToken)
+                .ConfigureAwait(false);
+            if (count == 0)
+            {
+                return;
+            }
+
+            left -= count;
             await connection.WriteAsync(buffer.AsMemory(0, count), cancellationToken).ConfigureAwait(false);
             await connection.FlushAsync(cancellationToken).ConfigureAwait(false);
         }
@@ -37,22 +53,6 @@ internal sealed class Upload(Stream source)
         {
             Failure = ExceptionDispatchInfo.Capture(e);
             throw;
-        }
-    }
-
-    private sealed class Content(Upload upload) : HttpContent
-    {
-        protected override Task SerializeToStreamAsync(Stream stream, TransportContext? context) =>
-            upload.CopyToAsync(stream, CancellationToken.None);
-
-        protected override Task SerializeToStreamAsync(
-            Stream stream, TransportContext? context, CancellationToken cancellationToken) =>
-            upload.CopyToAsync(stream, cancellationToken);
-
-        protected override bool TryComputeLength(out long length)
-        {
-            length = 0;
-            return false;
         }
     }
 }
