@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from stack import clean_environment
 
 SDKS = (
@@ -18,6 +20,12 @@ SDKS = (
     "php",
 )
 CHECKED_BY_COMPILER = {"typescript"}
+JVM_AND_DOTNET = ("java", "kotlin", "csharp")
+
+
+def for_sdks(*names):
+    sdks = [pytest.param(name, marks=pytest.mark.sdk(name=name)) for name in names]
+    return pytest.mark.parametrize("sdk", sdks, indirect=True, scope="session")
 
 
 class Driver:

@@ -13,15 +13,10 @@ import yaml
 
 from accounts import organization
 from api import Sandbox, ok
+from driver import JVM_AND_DOTNET, for_sdks
 from proxy import Proxy
 from scenario import check_against_openapi, matches
-from stack import BIN, clean_environment
-
-
-def for_sdks(*names):
-    sdks = [pytest.param(name, marks=pytest.mark.sdk(name=name)) for name in names]
-    return pytest.mark.parametrize("sdk", sdks, indirect=True, scope="session")
-
+from stack import BIN, clean_environment, eventually
 
 for_each = for_sdks("go", "ruby", "rust", "php", "java", "kotlin", "csharp")
 
@@ -48,7 +43,7 @@ def test_the_readme_example(sdk, projects, stack, admin):
     assert ok(admin.get("/sandboxes"))["sandboxes"] == []
 
 
-@for_sdks("go", "ruby", "rust", "php")
+@for_each
 def test_tls_needs_a_trusted_certificate(sdk, projects, stack, admin, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
@@ -57,6 +52,15 @@ def test_tls_needs_a_trusted_certificate(sdk, projects, stack, admin, tmp_path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     (tmp_path / "trust.ini").write_text(f"curl.cainfo={certificate}")
+    store = tmp_path / "trust.p12"
+    export = ["openssl", "pkcs12", "-export", "-passout", "pass:test"]
+    subprocess.run([*export, "-in", certificate, "-inkey", key, "-out", store], check=True)
+    java = f"-Djavax.net.ssl.trustStore={store} -Djavax.net.ssl.trustStorePassword=test"
+    trust = {
+        "SSL_CERT_FILE": str(certificate),
+        "PHP_INI_SCAN_DIR": f":{tmp_path}",
+        "JAVA_TOOL_OPTIONS": java,
+    }
 
     class SecureProxy(Proxy):
         def get_request(self):
@@ -69,8 +73,7 @@ def test_tls_needs_a_trusted_certificate(sdk, projects, stack, admin, tmp_path):
         example = [projects(sdk) / "example"]
         assert subprocess.run(example, env=environment, capture_output=True).returncode
         assert secure.requests == []
-        environment |= {"SSL_CERT_FILE": str(certificate), "PHP_INI_SCAN_DIR": f":{tmp_path}"}
-        assert subprocess.check_output(example, env=environment) == b"42\n"
+        assert subprocess.check_output(example, env=environment | trust) == b"42\n"
 
 
 @for_each
@@ -123,7 +126,7 @@ def test_an_upload_whose_source_fails_leaves_the_old_file(driver, stack, admin, 
     assert box.read("file") == b"old"
 
 
-@for_sdks("go", "ruby", "rust", "php", "java", "kotlin")
+@for_each
 def test_an_upload_that_is_refused_early_says_why(driver, stack, admin, box, tmp_path):
     driver.call("connect", {"url": stack.url, "api_key": admin.key})
     driver.call("get", {"sandbox": box.id})
@@ -191,9 +194,21 @@ def wait_until_withdrawn(admin):
         time.sleep(0.01)
 
 
-@for_sdks("go", "ruby", "rust")
-def test_a_queued_create_is_withdrawn_when_it_is_cancelled(driver, admin, box):
-    assert driver.call("create_abandoned", {}) == {"value": None}
+@for_sdks("go", "ruby", "rust", "java", "kotlin", "csharp")
+def test_a_queued_create_is_withdrawn_when_it_is_cancelled(
+    sdk, driver, proxy, admin, box, tmp_path
+):
+    if sdk in JVM_AND_DOTNET:
+        now = tmp_path / "now"
+        with ThreadPoolExecutor() as pool:
+            create = pool.submit(driver.call, "create", {"queue": True, "cancel_when": str(now)})
+            try:
+                eventually(lambda: any("/requests/" in each.target for each in proxy.requests))
+            finally:
+                now.touch()
+        assert create.result() == {"error": {"kind": "cancelled"}}
+    else:
+        assert driver.call("create_abandoned", {}) == {"value": None}
     wait_until_withdrawn(admin)
 
 

@@ -4,6 +4,7 @@ Their drivers know more than README.md lists. A call with `cancel_when` is cance
 exists, and then fails with the kind `cancelled`. `scoped` runs a `command`.
 """
 
+import base64
 import hashlib
 import json
 import socket
@@ -13,14 +14,10 @@ import pytest
 
 from accounts import organization
 from api import ok
+from driver import JVM_AND_DOTNET, for_sdks
 from stack import eventually
 
-pytestmark = pytest.mark.parametrize(
-    "sdk",
-    [pytest.param(sdk, marks=pytest.mark.sdk(name=sdk)) for sdk in ("java", "kotlin", "csharp")],
-    indirect=True,
-    scope="session",
-)
+for_each = for_sdks(*JVM_AND_DOTNET)
 CANCELLED = {"error": {"kind": "cancelled"}}
 
 
@@ -65,15 +62,21 @@ def reply(connection, status, body, length=None, **headers):
     connection.sendall(f"HTTP/1.1 {status} X\r\n{lines}\r\n".encode() + body)
 
 
-@pytest.mark.parametrize("waiting_for", ["head", "body", "event"])
-def test_cancelling_closes_the_connection(admin, accept, begin, tmp_path, waiting_for):
-    described = admin.get(f"/sandbox/{admin.create().id}")
-    box = described.json()["sandbox_id"]
+@pytest.fixture
+def box(admin, accept, begin):
+    """The id of a handle whose calls go to the bare socket."""
+    box = admin.create().id
+    described = admin.get(f"/sandbox/{box}")
     found = begin("get", sandbox=box)
     with accept()[0] as connection:
         reply(connection, 200, described.content)
     assert "value" in found.result()
+    return box
 
+
+@pytest.mark.parametrize("waiting_for", ["head", "body", "event"])
+@for_each
+def test_cancelling_closes_the_connection(box, accept, begin, tmp_path, waiting_for):
     now = tmp_path / "now"
     name = "stream" if waiting_for == "event" else "run"
     call = begin(name, sandbox=box, command="true", cancel_when=str(now))
@@ -86,6 +89,7 @@ def test_cancelling_closes_the_connection(admin, accept, begin, tmp_path, waitin
             pass
 
 
+@for_each
 def test_a_cancelled_scope_stops_its_sandbox(admin, begin, tmp_path):
     def sandboxes():
         return [each["sandbox_id"] for each in ok(admin.get("/sandboxes"))["sandboxes"]]
@@ -100,21 +104,11 @@ def test_a_cancelled_scope_stops_its_sandbox(admin, begin, tmp_path):
     assert sandboxes() == []
 
 
-def test_a_cancelled_create_leaves_the_queue(admin, driver, proxy, begin, tmp_path):
-    admin.create()
-    driver.call("connect", {"api_key": admin.key})
-    proxy.arm([])
-    call = begin("create", queue=True, cancel_when=str(tmp_path / "now"))
-    eventually(lambda: any("/requests/" in request.target for request in proxy.requests))
-    (tmp_path / "now").touch()
-    assert call.result(30) == CANCELLED
-    assert [each["status"] for each in ok(admin.get("/requests"))["requests"]] == ["cancelled"]
-
-
 @pytest.mark.parametrize(
     "status, rest, code",
     [(206, b"world", None), (200, b"other", "FILE_CHANGED")],
 )
+@for_each
 def test_a_resumed_artifact_is_right_or_absent(accept, begin, tmp_path, status, rest, code):
     etag = f'"{hashlib.sha256(b"helloworld").hexdigest()}"'
     target = tmp_path / "artifact"
@@ -134,9 +128,33 @@ def test_a_resumed_artifact_is_right_or_absent(accept, begin, tmp_path, status, 
     assert target.read_bytes() == (b"old" if code else b"helloworld")
 
 
+@for_each
 def test_a_page_that_quotes_the_key_does_not_leak_it(accept, begin):
     call = begin("request", method="GET", path="/templates")
     with accept()[0] as connection:
         reply(connection, 400, b"Bad header: Bearer the-key")
     told = json.dumps(call.result(30))
     assert "Bad header" in told and "the-key" not in told
+
+
+@pytest.mark.parametrize("name", ["file.write", "file.upload"])
+@for_sdks("csharp")
+def test_a_large_body_waits_for_consent(box, accept, begin, tmp_path, name):
+    content, local = bytes(1 << 20), tmp_path / "large"
+    local.write_bytes(content)
+    encoded = base64.b64encode(content).decode()
+    call = begin(name, sandbox=box, path="file", content=encoded, local=str(local))
+    connection, head = accept()
+    with connection:
+        assert "expect: 100-continue\r\n" in head and f"content-length: {len(content)}\r\n" in head
+        reply(connection, 413, b'{"error": {"code": "TOO_LARGE"}}')
+        assert call.result(30)["error"]["code"] == "TOO_LARGE"
+
+
+@for_sdks("csharp")
+def test_an_unanswered_upload_is_not_repeated(box, accept, begin):
+    """The server ignores `Expect`, takes the body and closes. A repeat would wait for ever."""
+    call = begin("file.upload", sandbox=box, path="file", local=__file__)
+    with accept()[0] as connection, connection.makefile("rb") as body:
+        assert b"0\r\n" in body and body.readline() == b"\r\n"
+    assert call.result(30)["error"]["kind"] == "connection"
