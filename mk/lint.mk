@@ -2,6 +2,7 @@
 
 C_FILES := $(shell find agent bench cli examples lib services tests -name '*.[ch]' 2>/dev/null)
 SHELL_FILES := .ci/run bench/on-cluster $(wildcard scripts/*) tests/cluster/cluster tests/cluster/run-tests \
+	tests/e2b/confined \
 	$(addprefix deploy/,install-debs make-base-images kustomize/make-secrets sandbox/start-desktop) \
 	$(addprefix deploy/package/,install make-deb postinst prerm postrm) \
 	deploy/sandbox/install-toolkit $(wildcard deploy/sandbox/toolkit/*/install tests/sdks/*/prepare)
