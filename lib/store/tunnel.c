@@ -55,12 +55,32 @@ int tunnel_list(struct arena *arena, const char *sandbox_id, struct tunnel_list 
     return 0;
 }
 
-int tunnel_find_ended(struct arena *arena, const char *ids, const char ***ret, struct error *err)
+void tunnel_append_edition(struct buffer *editions, const struct tunnel *tunnel)
+{
+    buffer_printf(editions, "%s@%s,", tunnel->id, INT_TEXT(tunnel->created_at));
+}
+
+static void read_edition(struct row *row, struct tunnel *tunnel)
+{
+    tunnel->id = row_text(row);
+    tunnel->created_at = row_int(row);
+}
+
+int tunnel_find_ended(struct arena *arena, const char *editions, struct tunnel_list *ret,
+                      struct error *err)
 {
     static const char sql[] =
-        "SELECT asked FROM unnest(string_to_array(rtrim($1, ','), ',')) asked"
-        " WHERE NOT EXISTS (SELECT FROM tunnels WHERE tunnels.id = asked AND " IS_LIVE ")";
-    return store_query_texts(arena, sql, SQL_PARAMS(ids), ret, err);
+        "SELECT asked_id, asked_ms FROM ("
+        "  SELECT DISTINCT split_part(edition, '@', 1), split_part(edition, '@', 2)::bigint"
+        "  FROM unnest(string_to_array(rtrim($1, ','), ',')) edition) asked (asked_id, asked_ms)"
+        " WHERE NOT EXISTS (SELECT FROM tunnels WHERE tunnels.id = asked_id"
+        "  AND unix_ms(tunnels.created_at) = asked_ms AND " IS_LIVE ")";
+    const PGresult *rows;
+    int r = postgres_query(store.postgres, arena, sql, SQL_PARAMS(editions), &rows, err);
+    if (r < 0)
+        return r;
+    READ_ROWS(arena, rows, PQntuples(rows), read_edition, ret);
+    return 0;
 }
 
 int tunnel_insert(const struct tunnel *tunnel, int64_t limit, const struct journal *journal,

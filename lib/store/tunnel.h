@@ -1,6 +1,7 @@
 /* Tunnel records. One is live until it is deleted, it expires or its sandbox ends. */
 #pragma once
 
+#include "common/buffer.h"
 #include "store/idempotency.h"
 
 /* The port of a tunnel to all of them. Its id is its sandbox's. */
@@ -26,8 +27,11 @@ MUST_CHECK int tunnel_load(struct arena *arena, const char *id, struct tunnel *r
 /* A sandbox's live ones, oldest first. */
 MUST_CHECK int tunnel_list(struct arena *arena, const char *sandbox_id, struct tunnel_list *ret,
                            struct error *err);
-/* Those of `ids`, each of which ends with a comma, that are not live. The list ends with NULL. */
-MUST_CHECK int tunnel_find_ended(struct arena *arena, const char *ids, const char ***ret,
+
+/* An edition is a tunnel's id and `created_at`, which tells it from one that has replaced it. */
+void tunnel_append_edition(struct buffer *editions, const struct tunnel *tunnel);
+/* Those of `editions` that are not live, with only those two members. */
+MUST_CHECK int tunnel_find_ended(struct arena *arena, const char *editions, struct tunnel_list *ret,
                                  struct error *err);
 
 /* Replaces one with the same id. Fails with -EDQUOT if the sandbox has `limit` already, and with

@@ -388,3 +388,26 @@ def test_a_tunnel_to_all_ports_has_a_host_for_each_and_replaces_the_last(box):
     refused(get(new, served, new.token), 404, "TUNNEL_NOT_FOUND")
     for fields in ({}, {"port": 80, "all_ports": True}):
         refused(box.api.post(f"{box.path}/tunnels", json=fields), 400, "VALIDATION_ERROR")
+
+
+def all_ports(sandbox, **fields):
+    tunnel = Tunnel(sandbox, port=None, all_ports=True, **fields)
+    tunnel.host = tunnel.host.format(port=tunnel_app.PORT)
+    return tunnel
+
+
+def test_all_ports_leaves_out_our_own(box):
+    tunnel = all_ports(box, public=True)
+    ok(tunnel.get())
+    for port in (9998, 9999, 15001, 15010):
+        host = tunnel.host.replace(f"{tunnel_app.PORT}-", f"{port}-", 1)
+        refused(tunnel.get("/metrics", headers={"Host": host}), 404, "TUNNEL_NOT_FOUND")
+    ok(tunnel.delete())
+
+
+def test_making_all_ports_private_closes_what_is_open_on_every_gateway(sandbox, other_gateway):
+    public = all_ports(start_app(sandbox), public=True)
+    with public.websocket(other_gateway) as (_, reader):
+        all_ports(sandbox)
+        assert reader.read() == b""
+    refused(public.get(gateway=other_gateway), 401, "UNAUTHORIZED")

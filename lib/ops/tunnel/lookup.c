@@ -3,8 +3,11 @@
 #include "common/cache.h"
 #include "common/crypto.h"
 #include "common/gate.h"
+#include "ops/repl/launch.h"
 #include "ops/tunnel/settings.h"
+#include "protocol/egress_wire.h"
 #include "protocol/errors.h"
+#include "protocol/pod_layout.h"
 
 #define TRUSTED_MS 500
 #define GATE_PATIENCE_MS 5000
@@ -59,6 +62,13 @@ const char *tunnel_split_label(const char *label, int64_t *ret_port)
     return rest + 1;
 }
 
+/* Whoever opens all ports means the workload's. Ours trust their callers to be in the sandbox. */
+static bool is_our_port(int64_t port)
+{
+    return port == POD_AGENT_PORT || port == POD_METRICS_PORT || port == EGRESS_PORT ||
+           port == BRIDGE_PORT;
+}
+
 int tunnel_lookup(struct arena *arena, const char *label, struct tunnel *ret, struct error *err)
 {
     int64_t port = TUNNEL_ALL_PORTS;
@@ -66,6 +76,10 @@ int tunnel_lookup(struct arena *arena, const char *label, struct tunnel *ret, st
     bool is_of_one_port = after_prefix(id, TUNNEL_ID_PREFIX) && strlen(id) == ID_SIZE - 1;
     if (is_of_one_port != (id == label) || !crypto_could_be_id(id))
         return tunnel_refuse_unknown(label, err);
+    if (is_our_port(port))
+        return error_api(err, ERROR_TUNNEL_NOT_FOUND,
+                         "port %d is Emberpod's own, and has no host name; serve on another",
+                         (int)port);
 
     int r = cache_get(&cache, arena, id, TRUSTED_MS, ret) ? 0 : load_in_turn(arena, id, ret, err);
     if (r < 0 && r != -ENOENT && !cache_get(&cache, arena, id, CACHE_ANY_AGE, ret))
@@ -89,10 +103,13 @@ void tunnel_forget(const char *id)
     cache_remove(&cache, id);
 }
 
-void tunnel_append_known(struct buffer *ids)
+void tunnel_append_known(struct buffer *editions)
 {
+    cleanup_arena struct arena arena = {0};
+    struct tunnel tunnel;
     map_for_each(entry, &cache.entries)
-        buffer_printf(ids, "%s,", entry->key);
+        if (cache_get(&cache, &arena, entry->key, CACHE_ANY_AGE, &tunnel))
+            tunnel_append_edition(editions, &tunnel);
 }
 
 int tunnel_refuse_unknown(const char *id, struct error *err)

@@ -17,7 +17,7 @@ MUST_CHECK int tunnel_lookup(struct arena *arena, const char *label, struct tunn
 void tunnel_remember(const struct tunnel *tunnel);
 /* After this process has learned that it has ended. */
 void tunnel_forget(const char *id);
-/* Appends the id of each that is cached, and a comma. */
-void tunnel_append_known(struct buffer *ids);
+/* Appends the edition of each that is cached. */
+void tunnel_append_known(struct buffer *editions);
 
 int tunnel_refuse_unknown(const char *id, struct error *err);

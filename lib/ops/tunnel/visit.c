@@ -10,10 +10,12 @@
 
 /* One statement for all tunnels, so that an end needs no notice and holds while Redis is down. */
 #define REVIEW_INTERVAL_MS 500
+#define EVERY_EDITION 0
 
 struct visit {
     struct list_node of_tunnel;
     struct list_node of_sandbox;
+    const struct tunnel *tunnel;
     task_function *function;
     void *argument;
 
@@ -72,7 +74,7 @@ int tunnel_visit(const struct tunnel *tunnel, task_function *function, void *arg
                          "(MAX_TUNNEL_CONNECTIONS); close some",
                          tunnel_config.most_connections);
 
-    struct visit visit = {.function = function, .argument = argument};
+    struct visit visit = {.tunnel = tunnel, .function = function, .argument = argument};
     struct task_group task = {0};
     join(&by_tunnel, tunnel->id, &visit.of_tunnel);
     join(&by_sandbox, tunnel->sandbox_id, &visit.of_sandbox);
@@ -84,37 +86,54 @@ int tunnel_visit(const struct tunnel *tunnel, task_function *function, void *arg
     return r;
 }
 
-void tunnel_end_visits(const char *id)
+static void end_visits(const char *id, int64_t created_at)
 {
     tunnel_forget(id);
     struct list *visits = map_get(&by_tunnel, id);
     if (!visits)
         return;
     list_for_each(visit, visits, struct visit, of_tunnel) {
+        if (created_at != EVERY_EDITION && created_at != visit->tunnel->created_at)
+            continue;
         visit->has_tunnel_ended = true;
         task_wake_all(&visit->owner);
     }
 }
 
+void tunnel_end_visits(const char *id)
+{
+    end_visits(id, EVERY_EDITION);
+}
+
+static void append_visited(struct buffer *editions, struct list *visits)
+{
+    int64_t last = EVERY_EDITION;
+    list_for_each(visit, visits, struct visit, of_tunnel) {
+        if (visit->tunnel->created_at != last)
+            tunnel_append_edition(editions, visit->tunnel);
+        last = visit->tunnel->created_at;
+    }
+}
+
 static void review(void)
 {
-    cleanup_buffer struct buffer ids = {0};
+    cleanup_buffer struct buffer editions = {0};
     /* Also those without a visit, or an outage of Postgres would bring deleted ones back. */
-    tunnel_append_known(&ids);
+    tunnel_append_known(&editions);
     map_for_each(entry, &by_tunnel)
-        buffer_printf(&ids, "%s,", entry->key);
-    if (ids.size == 0)
+        append_visited(&editions, entry->value);
+    if (editions.size == 0)
         return;
 
     cleanup_arena struct arena arena = {0};
-    const char **ended;
+    struct tunnel_list ended = {0};
     struct error err;
-    if (tunnel_find_ended(&arena, buffer_text(&ids), &ended, &err) < 0) {
+    if (tunnel_find_ended(&arena, buffer_text(&editions), &ended, &err) < 0) {
         log_debug("known tunnels stand until they can be checked", LOG_ERROR(&err));
         return;
     }
-    for (; *ended; ended++)
-        tunnel_end_visits(*ended);
+    for (size_t i = 0; i < ended.count; i++)
+        end_visits(ended.items[i].id, ended.items[i].created_at);
 }
 
 void tunnel_review_visits(void *unused)
