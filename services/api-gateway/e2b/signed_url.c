@@ -7,6 +7,9 @@
 #include "common/base64.h"
 #include "common/crypto.h"
 #include "common/gate.h"
+#include "common/map.h"
+#include "common/sha256_prefix.h"
+#include "ops/account/address_limit.h"
 #include "store/pass.h"
 
 #include "../client.h"
@@ -15,14 +18,15 @@
 
 #define PATIENCE_MS 5000
 #define TRIES_BETWEEN_YIELDS 200
+#define MOST_RECENT 100
 #define NO_EXPIRY INT64_MAX
 
 struct signed_url {
     const char *path;
     const char *user;
     const char *signature;
-    int64_t expires_at; /* in seconds */
-    const char *deed;
+    int64_t expires_at;                /* in seconds */
+    struct sha256_prefix *before_pass; /* so that a long path makes no try dearer */
 };
 
 #define AT(member) offsetof(struct signed_url, member)
@@ -36,18 +40,22 @@ static const struct field fields[] = {
 };
 
 /* Anyone can send one, so they get one of the database's connections. */
-static struct gate searches = {.room = 1};
+static struct gate strangers = {.room = 1};
+/* An address that sent too many bad ones waits apart, and holds up nobody else. */
+static struct gate suspects = {.room = 1};
+
+/* The hashes of the keys that last signed, by sandbox. Finding one here grants nothing yet. */
+static struct map recent = {MOST_RECENT, free};
 
 static bool is_signed_with(const struct signed_url *url, const struct ticket_grant *grant)
 {
     cleanup_arena struct arena arena = {0};
     cleanup_buffer struct buffer text = {0};
-    buffer_printf(&text, "%s:%s:%s:%s", url->path, url->deed, url->user,
-                  pass_issue(&arena, PASS_ACCESS, grant));
+    buffer_append_text(&text, pass_issue(&arena, PASS_ACCESS, grant));
     if (url->expires_at != NO_EXPIRY)
         buffer_printf(&text, ":%" PRId64, url->expires_at);
     uint8_t digest[SHA256_SIZE];
-    crypto_sha256((struct slice[]){buffer_slice(&text)}, 1, digest);
+    sha256_prefix_finish(url->before_pass, buffer_slice(&text), digest);
 
     cleanup_buffer struct buffer expected = {0};
     buffer_append_text(&expected, "v1_");
@@ -55,6 +63,26 @@ static bool is_signed_with(const struct signed_url *url, const struct ticket_gra
     size_t unpadded = strcspn(buffer_text(&expected), "=");
     return strlen(url->signature) == unpadded &&
            crypto_equal(url->signature, expected.data, unpadded);
+}
+
+static const struct ticket_grant *remember(struct arena *arena, const struct ticket_grant *found)
+{
+    struct ticket_grant *grant = arena_alloc(arena, sizeof *grant);
+    *grant = (struct ticket_grant){arena_strdup(arena, found->key_hash),
+                                   arena_strdup(arena, found->sandbox_id)};
+    map_put(&recent, grant->sandbox_id, xstrdup(grant->key_hash));
+    return grant;
+}
+
+static const struct ticket_grant *find_recent(struct arena *arena, const struct signed_url *url,
+                                              const char *sandbox_id)
+{
+    map_for_each(entry, &recent) {
+        const struct ticket_grant each = {entry->value, entry->key};
+        if ((!sandbox_id || streq(sandbox_id, each.sandbox_id)) && is_signed_with(url, &each))
+            return remember(arena, &each);
+    }
+    return NULL;
 }
 
 static int search(struct arena *arena, const struct signed_url *url, const char *sandbox_id,
@@ -68,10 +96,7 @@ static int search(struct arena *arena, const struct signed_url *url, const char 
     for (size_t i = 0; i < passes.count; i++) {
         const struct ticket_grant *each = &passes.items[i];
         if (is_signed_with(url, each)) {
-            struct ticket_grant *grant = arena_alloc(arena, sizeof *grant);
-            *grant = (struct ticket_grant){arena_strdup(arena, each->key_hash),
-                                           arena_strdup(arena, each->sandbox_id)};
-            *ret = grant;
+            *ret = remember(arena, each);
             return 0;
         }
         if ((i + 1) % TRIES_BETWEEN_YIELDS == 0 && task_sleep(0) < 0)
@@ -84,8 +109,7 @@ static int search(struct arena *arena, const struct signed_url *url, const char 
 int signed_url_find_grant(struct http_exchange *exchange, const char *sandbox_id,
                           const struct ticket_grant **ret, struct error *err)
 {
-    struct signed_url url = {"", "", NULL, NO_EXPIRY,
-                             streq(exchange->method, "POST") ? "write" : "read"};
+    struct signed_url url = {"", "", NULL, NO_EXPIRY};
     struct field_source query;
     int r = input_read_query(exchange, &query, err)
                 ?: fields_read(fields, query, &exchange->arena, &url, err);
@@ -96,13 +120,22 @@ int signed_url_find_grant(struct http_exchange *exchange, const char *sandbox_id
                          "/files needs the header X-Access-Token, or a signed URL");
     if (url.expires_at < clock_unix_ms() / 1000)
         return error_api(err, ERROR_UNAUTHORIZED, "the signature has expired");
-    if ((r = address_admit_anonymous(client_address_of(exchange), err)) < 0)
+    const struct client_address *client = client_address_of(exchange);
+    if ((r = address_admit_anonymous(client, err)) < 0)
         return r;
+    const char *deed = streq(exchange->method, "POST") ? "write" : "read";
+    const char *start = arena_printf(&exchange->arena, "%s:%s:%s:", url.path, deed, url.user);
+    url.before_pass = sha256_prefix_new(&exchange->arena, slice_of(start));
+    if ((*ret = find_recent(&exchange->arena, &url, sandbox_id)))
+        return 0;
 
-    if (gate_enter(&searches, deadline_in(PATIENCE_MS)) < 0)
+    struct gate *gate = address_sends_bad_keys(client) ? &suspects : &strangers;
+    if (gate_enter(gate, deadline_in(PATIENCE_MS)) < 0)
         return error_api(err, ERROR_UNAVAILABLE,
                          "too many signed URLs are being checked; try again");
     r = search(&exchange->arena, &url, sandbox_id, ret, err);
-    gate_leave(&searches);
+    gate_leave(gate);
+    if (r < 0 && err->kind == &ERROR_UNAUTHORIZED)
+        return address_count_bad_key(client, err) ?: r;
     return r;
 }
