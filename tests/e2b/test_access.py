@@ -5,11 +5,14 @@ import httpx
 import pytest
 from e2b_code_interpreter import Sandbox
 
+import tunnel_app
 from accounts import Organization
 from api import ok
+from host import locked
 from metering import await_recorded, recorded
-from sdk import FILES_ONLY, INTERPRETER_PORT, IS_CURRENT, all_of, e2b_key, resolve
+from sdk import FILES_ONLY, INTERPRETER_PORT, IS_CURRENT, all_of, current_only, e2b_key, resolve
 from stack import eventually
+from tunnels import UPGRADE, Tunnel, read_head, start_app
 
 NO_RETRIES = {"retries": 0} if IS_CURRENT else {}
 
@@ -100,6 +103,37 @@ def test_revoking_a_key_ends_its_tokens_streams_and_urls(org):
         with pytest.raises(e2b.AuthenticationException):
             call()
     assert httpx.get(url).status_code == 401
+
+
+@current_only
+@pytest.mark.parametrize(("loss", "status"), [("key", 401), ("role", 403)])
+def test_a_connection_to_a_port_ends_with_its_key_or_role(org, loss, status):
+    member = org.user()
+    org.save()
+    native = start_app(org.admin.create())
+    tunnel = Tunnel(native, port=None, all_ports=True)
+    tunnel.host = tunnel.host.format(port=tunnel_app.PORT)
+    shown = Sandbox.connect(native.id, api_key=e2b_key(member)).traffic_access_token
+    token = f"E2B-Traffic-Access-Token: {shown}"
+    with (
+        tunnel.raw("GET /socket HTTP/1.1", token, *UPGRADE) as (_, socket),
+        tunnel.raw("GET /hang?name=a HTTP/1.1", token) as (_, poll),
+    ):
+        assert read_head(socket)[0] == 101
+        eventually(lambda: ok(tunnel.get("/notes", headers={"X-Emberpod-Token": tunnel.token})))
+        if loss == "key":
+            ok(org.admin.delete(f"/api-keys/{member.key_id}"))
+        else:
+            ok(org.admin.put(f"{native.path}/roles/{member.user_id}", json={"role": "viewer"}))
+        assert socket.read() == b"\x81\x02hi"
+        assert read_head(poll)[0] == status
+
+
+def test_only_a_sandboxs_first_signed_url_searches_all_passes(stack, org):
+    sandbox = create(org.admin)
+    assert httpx.post(sandbox.upload_url("a"), content=b"text", timeout=30).is_success
+    with locked(stack, "passes"):
+        assert httpx.get(sandbox.download_url("a"), timeout=30).text == "text"
 
 
 def test_a_plans_quota_lifetime_and_rate(stack):

@@ -4,6 +4,7 @@
 
 #include "ops/account/access.h"
 #include "ops/account/authenticate.h"
+#include "protocol/errors.h"
 
 #include "../client.h"
 #include "../input.h"
@@ -90,16 +91,28 @@ int admit_to_files(struct e2b_request *request, struct error *err)
     return r < 0 ? r : admit_by(request, grant, err);
 }
 
-bool admit_to_ports(struct http_exchange *exchange, const char *sandbox_id)
+static int check_ports(struct claimant claimant, struct error *err)
 {
-    struct arena *arena = &exchange->arena;
+    cleanup_arena struct arena arena = {0};
+    struct api_key key;
+    int r = authenticate_claimant(&arena, claimant, &key, err);
+    if (r != 0 || (r = access_check_scope(&key, op_port_connect.scope, err)) != 0)
+        return r;
+    struct sandbox sandbox;
+    r = sandbox_lookup(&arena, claimant.grant->sandbox_id, LOOKUP_CACHED, &sandbox, err);
+    return r != 0 ? r : access_check_role(&key, &sandbox, op_port_connect.role, err);
+}
+
+const struct ticket_grant *admit_to_ports(struct http_exchange *exchange, const char *sandbox_id)
+{
     struct claimant claimant = {NULL, grant_in(exchange, PASS_TRAFFIC, sandbox_id),
                                 client_address_of(exchange)};
-    struct api_key key;
-    struct sandbox sandbox;
-    struct error err;
-    return claimant.grant && authenticate_claimant(arena, claimant, &key, &err) == 0 &&
-           access_check_scope(&key, op_port_connect.scope, &err) == 0 &&
-           sandbox_lookup(arena, sandbox_id, LOOKUP_CACHED, &sandbox, &err) == 0 &&
-           access_role(&key, &sandbox) >= op_port_connect.role;
+    return claimant.grant && check_ports(claimant, &(struct error){0}) == 0 ? claimant.grant : NULL;
+}
+
+int admit_to_ports_again(const struct ticket_grant *grant, struct error *err)
+{
+    err->kind = NULL;
+    int r = check_ports((struct claimant){.grant = grant, .is_again = true}, err);
+    return r < 0 && (authenticate_has_refused(err) || err->kind == &ERROR_FORBIDDEN) ? r : 0;
 }

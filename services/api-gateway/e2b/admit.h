@@ -13,6 +13,7 @@ MUST_CHECK int admit_by_either_pass(struct e2b_request *request, struct error *e
 /* By a pass, or by a URL that was signed with one, which then also tells the sandbox. */
 MUST_CHECK int admit_to_files(struct e2b_request *request, struct error *err);
 
-/* Whether the traffic pass that it shows lets it connect to the sandbox's ports. Counts no request.
- */
-bool admit_to_ports(struct http_exchange *exchange, const char *sandbox_id);
+/* What its traffic pass grants, if that is the sandbox's ports; or NULL. Counts no request. */
+const struct ticket_grant *admit_to_ports(struct http_exchange *exchange, const char *sandbox_id);
+/* Fails only if that right is known to be lost, and not for an outage. */
+MUST_CHECK int admit_to_ports_again(const struct ticket_grant *grant, struct error *err);

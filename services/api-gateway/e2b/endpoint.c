@@ -1,7 +1,9 @@
 #include "endpoint.h"
 
 #include "common/log.h"
+#include "common/race.h"
 #include "common/text.h"
+#include "ops/account/authenticate.h"
 #include "ops/settings.h"
 #include "ops/tunnel/lookup.h"
 #include "ops/tunnel/settings.h"
@@ -124,6 +126,38 @@ static void drop_traffic_pass(struct http_message *in)
     in->header_count = kept;
 }
 
+struct admitted_visit {
+    struct http_exchange *exchange;
+    const struct ticket_grant *grant;
+    struct race race;
+};
+
+static void visit_port(void *argument)
+{
+    struct admitted_visit *visit = argument;
+    front_answer_admitted(visit->exchange);
+    race_end(&visit->race, 0, NULL);
+}
+
+static void review_pass(void *argument)
+{
+    struct admitted_visit *visit = argument;
+    struct error err;
+    while (task_sleep(AUTHENTICATE_AGAIN_MS) == 0)
+        if (admit_to_ports_again(visit->grant, &err) < 0)
+            race_end(&visit->race, ERROR_REFUSED, &err);
+}
+
+/* A WebSocket may last for days, and ends with the key and the role that let it in. */
+static void visit_while_allowed(struct http_exchange *exchange, const struct ticket_grant *grant)
+{
+    struct admitted_visit visit = {exchange, grant};
+    struct error err;
+    int r = race_run(&visit.race, (task_function *[]){visit_port, review_pass, NULL}, &visit, &err);
+    if (r == ERROR_REFUSED && !exchange->out.is_started)
+        http_reply_error(exchange, &err);
+}
+
 bool e2b_answer_host(struct http_exchange *exchange)
 {
     const char *label = tunnel_label_of(&exchange->arena, exchange->host);
@@ -136,9 +170,11 @@ bool e2b_answer_host(struct http_exchange *exchange)
             serve_sandbox(exchange, sandbox_id, port);
         return true;
     }
-    bool is_admitted = admit_to_ports(exchange, sandbox_id);
+    const struct ticket_grant *grant = admit_to_ports(exchange, sandbox_id);
     drop_traffic_pass(&exchange->in);
-    return is_admitted && front_answer_admitted(exchange);
+    if (grant)
+        visit_while_allowed(exchange, grant);
+    return grant;
 }
 
 static bool is_from_sdk(const struct http_exchange *exchange)
