@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from replica import Replica
-from sdk import current_only
+from sdk import current_only, e2b_key
 from stack import eventually
 
 # They do not depend on the SDK's version, so once is enough.
@@ -146,6 +146,18 @@ def test_a_watcher_is_served_by_any_gateway_and_says_when_it_ends(envd, sandbox,
     assert "directory is gone" in ended
     assert call("RemoveWatcher", second_gateway, **watcher) == {}
     assert call("GetWatcherEvents", "", **watcher)["code"] == "not_found"
+
+
+def test_one_organization_cannot_take_all_watchers(stack, org, envd):
+    path, wish = "/filesystem.Filesystem/CreateWatcher", {"path": "/home/user"}
+    greedy = [e2b.Sandbox.create(api_key=e2b_key(org.admin)) for _ in range(3)]
+    for count in range(501):
+        headers = greedy[count % 3].connection_config.sandbox_headers
+        if not (reply := envd.post(path, json=wish, headers=headers)).is_success:
+            break
+    assert count >= 490 and "room for no more" in reply.text
+    watcher = envd.post(path, json=wish).json()
+    assert envd.post("/filesystem.Filesystem/RemoveWatcher", json=watcher).json() == {}
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ struct beginning {
 };
 
 struct watcher {
+    struct list_node node;
+    const char *org_id;
     struct arena arena;
     struct watch watch;
     struct e2b_caller caller;
@@ -38,7 +40,7 @@ struct watcher {
     struct race race;
 };
 
-static int watcher_count;
+static struct list watchers;
 
 static void end_beginning(struct watcher *watcher, int r, const struct error *err)
 {
@@ -106,9 +108,9 @@ static void run(void *argument)
         end_beginning(watcher, r, &err);
     else
         leave_last_word(watcher, r, &err);
+    list_remove(&watcher->node);
     arena_clear(&watcher->arena);
     free(watcher);
-    watcher_count--;
 }
 
 /* It belongs to one key on one sandbox. */
@@ -119,12 +121,26 @@ static const char *mailbox_of(struct arena *arena, const struct e2b_request *req
                         request->caller.key.actor.key_id, id);
 }
 
+/* An organization gets half of what the others leave, so that it cannot shut them out. */
+static int check_room(const char *org_id, struct error *err)
+{
+    size_t own = 0;
+    list_for_each(each, &watchers, struct watcher, node)
+        own += streq(each->org_id, org_id);
+    if (own + watchers.count < MOST_PER_GATEWAY)
+        return 0;
+    return error_api(err, ERROR_LIMIT_EXCEEDED,
+                     "this gateway runs %zu of your organization's watchers, and has room for no "
+                     "more; stop some",
+                     own);
+}
+
 int e2b_create_watcher(struct e2b_request *request, struct error *err)
 {
-    if (watcher_count == MOST_PER_GATEWAY)
-        return error_api(err, ERROR_LIMIT_EXCEEDED,
-                         "this gateway runs %d watchers, which is its limit; stop some",
-                         MOST_PER_GATEWAY);
+    const char *org_id = request->caller.key.actor.org_id;
+    int r = check_room(org_id, err);
+    if (r < 0)
+        return r;
     char id[ID_SIZE];
     json_add_text(request->reply, "watcherId", crypto_random_id("wch", id, sizeof id));
 
@@ -142,7 +158,8 @@ int e2b_create_watcher(struct e2b_request *request, struct error *err)
     watcher->watch = (struct watch){arena, &watcher->caller, watcher->grant.sandbox_id, wish, keep};
     watcher->mailbox = mailbox_of(arena, request, id);
     watcher->beginning = &beginning;
-    watcher_count++;
+    watcher->org_id = arena_strdup(arena, org_id);
+    list_append(&watchers, &watcher->node);
     service_spawn(run, watcher);
 
     TASK_SHIELD();
