@@ -149,6 +149,12 @@ def test_snapshots(Sandbox, create):
         create(named.snapshot_id)
 
 
+def test_a_snapshots_name_must_lead_back_to_it(box):
+    with pytest.raises(e2b.SandboxException, match="is a template's name"):
+        box.create_snapshot(name="base")
+    assert box.create_snapshot(name="snapshot").names == ["snapshot"]
+
+
 @current_only
 def test_forks(create):
     parent = create(metadata={"family": "a"}, network={"allow_public_traffic": False})

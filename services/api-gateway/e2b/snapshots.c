@@ -11,7 +11,7 @@
 #include "handlers.h"
 
 /* A checkpoint must have a name. */
-#define UNNAMED "snapshot"
+#define UNNAMED "unnamed snapshot"
 #define LARGEST_PAGE 100
 
 static bool is_checkpoint_id(const char *name)
@@ -64,6 +64,21 @@ static void describe(const cJSON *checkpoint, cJSON *out)
              streq(name, UNNAMED) ? cJSON_CreateArray() : cJSON_CreateStringArray(&name, 1));
 }
 
+/* A create by such a name would quietly start something else. */
+static int check_name(struct e2b_request *request, const char *name, struct error *err)
+{
+    if (!description_is_default_template(name) && !is_checkpoint_id(name)) {
+        if (!e2b_may_call(request, &op_template_get))
+            return 0;
+        int r = get_template(request, name, err);
+        if (r < 0)
+            return err->kind == &ERROR_TEMPLATE_NOT_FOUND ? 0 : r;
+    }
+    return error_field(err, "name",
+                       "\"%.128s\" is a template's name or has the form of an id; choose another",
+                       name);
+}
+
 int e2b_create_snapshot(struct e2b_request *request, struct error *err)
 {
     static const struct field fields[] = {{"name", FIELD_NAME}, {0}};
@@ -71,7 +86,7 @@ int e2b_create_snapshot(struct e2b_request *request, struct error *err)
     const char *name = "";
     int r = e2b_refuse_gaps(request->input.object, gaps, err)
                 ?: e2b_read(request, fields, (void *)&name, err);
-    if (r < 0)
+    if (r < 0 || (*name && (r = check_name(request, name, err)) < 0))
         return r;
 
     cJSON *input = json_new_object(request->arena);
