@@ -1,7 +1,8 @@
 """What the Java, Kotlin and C# SDKs promise beyond the scenario.
 
 Their drivers know more than README.md lists. A call with `cancel_when` is cancelled once that file
-exists, and then fails with the kind `cancelled`. `scoped` runs a `command`.
+exists, and then fails with the kind `cancelled`. `scoped` runs a `command`. Java's
+`file.upload_path` gives the SDK a path in place of a stream.
 """
 
 import base64
@@ -9,6 +10,7 @@ import hashlib
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +160,12 @@ def test_an_unanswered_upload_is_not_repeated(box, accept, begin):
     with accept()[0] as connection, connection.makefile("rb") as body:
         assert b"0\r\n" in body and body.readline() == b"\r\n"
     assert call.result(30)["error"]["kind"] == "connection"
+
+
+@pytest.mark.parametrize("local", [__file__, "/proc/version"], ids=["plain", "of_size_0"])
+@for_sdks("java")
+def test_a_path_is_uploaded_whole(admin, driver, local):
+    box = admin.create()
+    driver.call("get", {"sandbox": box.id})
+    driver.call("file.upload_path", {"sandbox": box.id, "path": "file", "local": local})
+    assert box.read("file") == Path(local).read_bytes()

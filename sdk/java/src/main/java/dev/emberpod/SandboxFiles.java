@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +40,12 @@ public final class SandboxFiles {
 
   /** Sends a local file of any size. */
   public WrittenFile upload(String path, Path source) throws IOException {
+    // A pipe or a file of /proc has content though its size is 0, and ofFile trusts the size.
+    if (!Files.isRegularFile(source) || Files.size(source) == 0) {
+      try (InputStream content = Files.newInputStream(source)) {
+        return upload(path, content);
+      }
+    }
     Call call = put(path, null).content(BodyPublishers.ofFile(source));
     return transport.send(call, WrittenFile.class);
   }

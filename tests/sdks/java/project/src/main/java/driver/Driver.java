@@ -225,6 +225,7 @@ public final class Driver {
           box().files().upload(text("path"), source);
         }
       }
+      case "file.upload_path" -> box().files().upload(text("path"), Path.of(text("local")));
       case "file.download" -> box().files().download(text("path"), Path.of(text("local")));
       case "file.move" -> box().files().move(text("source"), text("destination"));
       case "file.delete" -> {
