@@ -1,13 +1,9 @@
 # Formatters, linters, and a release build in which warnings are errors.
 
 C_FILES := $(shell find agent bench cli examples lib services tests -name '*.[ch]' 2>/dev/null)
-SHELL_FILES := .ci/run bench/on-cluster $(wildcard scripts/*) tests/cluster/cluster tests/cluster/run-tests \
-	tests/e2b/confined \
-	$(addprefix deploy/,install-debs make-base-images kustomize/make-secrets sandbox/start-desktop) \
-	$(addprefix deploy/package/,install make-deb postinst prerm postrm) \
-	deploy/sandbox/install-toolkit $(wildcard deploy/sandbox/toolkit/*/install tests/sdks/*/prepare)
+SHELL_FILES = .ci/run $(shell git grep -lE '^.!/.*[/ ](ba)?sh$$' -- ':!*.*')
 # Tests need no types, and the SDKs are checked where their dependencies are installed.
-tracked = $(shell git ls-files $(1) ':!tests/*' ':!sdk/*' ':!integrations/*' 2>/dev/null)
+tracked = $(shell git ls-files $(1) ':!tests/*' ':!sdk/*' 2>/dev/null)
 
 # Apart from `build`, whose objects may have been compiled with warnings.
 LINT_BUILD ?= build/lint

@@ -5,4 +5,3 @@ sdk-tools-go:
 sdk-lint-go:
 	@! gofmt -d sdk/go tests/sdks/go | grep .
 	go -C tests/sdks/go vet . emberpod.dev/emberpod
-	shellcheck tests/sdks/go/prepare tests/sdks/readme-example

@@ -6,4 +6,3 @@ sdk-tools-ruby:
 sdk-lint-ruby:
 	rubocop --cache false --format emacs sdk/ruby tests/sdks/ruby
 	ruby -e 'load Gem.bin_path("rbs", "rbs")' -- -I sdk/ruby/sig validate --silent
-	shellcheck tests/sdks/ruby/prepare

@@ -14,4 +14,3 @@ sdk-tools-rust: build/cargo/dependencies/built
 # Clippy runs in tests/sdks/rust/compile, as part of the one build.
 sdk-lint-rust:
 	rustfmt --check --edition 2024 sdk/rust/src/lib.rs tests/sdks/rust/src/main.rs
-	shellcheck tests/sdks/rust/prepare tests/sdks/rust/compile

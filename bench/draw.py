@@ -1,4 +1,4 @@
-"""Draws the results of `make bench`: chart.py RESULTS.json >FILE.svg"""
+"""Draws the results of `make bench`: draw.py RESULTS.json >FILE.svg"""
 
 import json
 import sys
