@@ -69,8 +69,9 @@ def test_the_curl_tour(stack):
 
 @pytest.mark.slow
 def test_claude_code_connects(stack, tmp_path):
+    programs = BIN.parent / "toolkit/parts/claude-code/node_modules/.bin"
     output = bash(
-        f"PATH=$PATH:{BIN.parent}/toolkit/bin\n{MCP}claude mcp list",
+        f"PATH=$PATH:{programs}\n{MCP}claude mcp list",
         cwd=tmp_path,
         HOME=tmp_path,
         EMBERPOD_DIR=stack.dir,
