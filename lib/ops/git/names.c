@@ -46,6 +46,8 @@ bool git_url_parse(struct arena *arena, const char *text, struct git_url *ret)
         !text_to_int(part_of(arena, url, CURLUPART_PORT, CURLU_DEFAULT_PORT) ?: "", &port))
         return false;
 
+    if (strstr(host, ".."))
+        return false;
     cut_suffix(host, ".");
     for (char *letter = host; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
