@@ -42,7 +42,8 @@ static bool read_base_256(const unsigned char *field, size_t size, int64_t *ret)
             __builtin_add_overflow(value, field[i], &value))
             return false;
     *ret = value;
-    return true;
+    /* No more than the 18 digits that a pax record may have. */
+    return value > -1000000000000000000 && value < 1000000000000000000;
 }
 
 static bool read_number(const char *field, size_t size, int64_t *ret)

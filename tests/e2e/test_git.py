@@ -321,7 +321,7 @@ def test_a_push_with_a_url_goes_there_or_nowhere(cloned, forge):
 BAD_URLS = ["--upload-pack=touch /tmp/x", "ext::sh -c id", "file:///etc", "/etc", "git.test/a/b"]
 BAD_URLS += ["git@git.test:a/b.git", "ssh://git.test/a", "https://git.test/a b", 7]
 BAD_URLS += ["https://git.test/a\nb", "https://git.test/a?b", "https://a=b.test/c"]
-BAD_URLS += ["https://git.test../a"]
+BAD_URLS += ["https://git.test../a", "https://7./a"]
 BAD_URLS += ["https://hunter2@git.test/a", "https://me:hunter2@git.test/a", "https://a.test/" * 200]
 
 

@@ -32,6 +32,15 @@ static bool cut_suffix(char *text, const char *suffix)
     return true;
 }
 
+/* Without its final dot, a name such as "7." would be an address to git. */
+static bool reads_as_itself(struct arena *arena, const char *host)
+{
+    CLEANUP(release_url) CURLU *url = curl_url();
+    return curl_url_set(url, CURLUPART_URL, arena_printf(arena, "http://%s", host), 0) ==
+               CURLUE_OK &&
+           streq(part_of(arena, url, CURLUPART_HOST, 0) ?: "", host);
+}
+
 bool git_url_parse(struct arena *arena, const char *text, struct git_url *ret)
 {
     CLEANUP(release_url) CURLU *url = curl_url();
@@ -52,7 +61,8 @@ bool git_url_parse(struct arena *arena, const char *text, struct git_url *ret)
     for (char *letter = host; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     /* The origin becomes part of a setting's name, where "=" and "*" mean something. */
-    if (!*host || host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789-_.[]:")])
+    if (!*host || host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789-_.[]:")] ||
+        !reads_as_itself(arena, host))
         return false;
     while (cut_suffix(path, "/"))
         continue;
