@@ -127,7 +127,9 @@ def test_an_archive_stays_in_its_directory(server, tmp_path, members, status, ad
     assert tree(outside) == {"kept": (b"kept", 0)}
 
 
-@pytest.mark.parametrize(("size", "cause"), [(9999, "archive"), (2**60, "No space")])
+@pytest.mark.parametrize(
+    ("size", "cause"), [(9999, "archive"), (10**18 - 1, "No space"), (10**18, "tar header")]
+)
 def test_a_file_that_is_cut_or_too_large_leaves_the_old_one(server, tmp_path, size, cause):
     (tmp_path / "a").write_text("old")
     info = tarfile.TarInfo("a")
