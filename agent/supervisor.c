@@ -17,8 +17,9 @@
 #include "protocol/errors.h"
 #include "reaper.h"
 
-/* A quick command gives its supervisor back before a replacement would be started. */
 #define SPARE_DELAY_MS 10
+/* A quick command gives its supervisor back within this, even on a crowded machine. */
+#define RETURN_MS 1000
 #define SPARE_INTERVAL_MS 100
 #define EXTRA_IDLE_MS 3000
 
@@ -121,7 +122,8 @@ static void keep_pool(void *argument)
             continue;
         }
         /* Any change in the pool starts the delay again. */
-        if (task_wait(&pool.keeper, deadline_in(SPARE_DELAY_MS)) == -ETIMEDOUT && lacks_spare()) {
+        deadline_t due = deadline_in(pool.busy.count > 0 ? RETURN_MS : SPARE_DELAY_MS);
+        if (task_wait(&pool.keeper, due) == -ETIMEDOUT && lacks_spare()) {
             add_idle();
             task_sleep(SPARE_INTERVAL_MS);
         }
@@ -383,10 +385,10 @@ void supervisor_release(struct supervisor *supervisor, struct remains *remains)
         if (supervisor->pid && remains)
             remains_track(remains, supervisor->pid);
         dismiss(supervisor);
-        return;
+    } else {
+        supervisor->idle_since = deadline_in(0);
+        list_remove(&supervisor->node);
+        list_append(&pool.idle, &supervisor->node);
     }
-    supervisor->idle_since = deadline_in(0);
-    list_remove(&supervisor->node);
-    list_append(&pool.idle, &supervisor->node);
     task_wake_all(&pool.keeper);
 }

@@ -8,6 +8,7 @@
 
 #include "common/http_server.h"
 #include "common/http_transport.h"
+#include "common/socket.h"
 #include "common/text.h"
 
 #define PUBLIC_STREAM_WINDOW (256 * KiB)
@@ -459,6 +460,8 @@ struct http2_session *http2_new(struct stream *stream, struct http_server *serve
     nghttp2_option_del(options);
 
     bool is_public = server && !server->is_internal;
+    if (!is_public)
+        socket_widen(stream_fd(stream), INTERNAL_STREAM_WINDOW);
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, is_public ? 16 * KiB : INTERNAL_STREAM_WINDOW},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE,

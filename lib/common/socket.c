@@ -135,3 +135,9 @@ bool socket_is_unix(int fd)
     socklen_t size = sizeof domain;
     return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX;
 }
+
+void socket_widen(int fd, int bytes)
+{
+    if (socket_is_unix(fd))
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
+}

@@ -37,3 +37,6 @@ MUST_CHECK int socket_connect(const struct sockaddr *where, socklen_t size, dead
 struct stream *socket_stream(int fd);
 
 bool socket_is_unix(int fd);
+
+/* Lets a Unix socket hold that much unread, if the system allows it. Only TCP grows by itself. */
+void socket_widen(int fd, int bytes);

@@ -1,5 +1,6 @@
 #include "protocol/link.h"
 
+#include "common/socket.h"
 #include "protocol/wire.h"
 
 #define WINDOW (512 * KiB)
@@ -78,6 +79,7 @@ static int link_open(typeof(wire_connect) *handshake, struct stream *stream,
         link_release(link);
         return r;
     }
+    socket_widen(stream_fd(stream), WINDOW);
     link->last_heard = deadline_in(0);
     *ret = link;
     return 0;
