@@ -15,9 +15,21 @@ static const char *const private_names[] = {
 static json_t *held[LAYER_COUNT];
 static int64_t secrets_version;
 
+/* Not by PATH, which a command may set to anything. */
+const char *environment_shell(void)
+{
+    static const char *const bashes[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+    static const char *shell;
+    for (size_t i = 0; !shell && i < ARRAY_SIZE(bashes); i++)
+        if (access(bashes[i], X_OK) == 0)
+            shell = bashes[i];
+    return shell = shell ?: "/bin/sh";
+}
+
 void environment_setup(void)
 {
-    json_t *image_variables = held[LAYER_IMAGE] = json_object();
+    /* Without SHELL, bash reads the user database at every start. */
+    json_t *image_variables = held[LAYER_IMAGE] = json_pack("{ss}", "SHELL", environment_shell());
     for (char **entry = environ; *entry; entry++) {
         const char *equals = strchr(*entry, '=');
         /* Unchecked, because an image's variables need not be UTF-8. */

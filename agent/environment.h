@@ -8,6 +8,8 @@
 
 /* Takes the agent's own environment as the image's. */
 void environment_setup(void);
+/* The path of the shell that runs commands. */
+const char *environment_shell(void);
 
 /* Each wins over those before it. */
 enum environment_layer {

@@ -1,7 +1,5 @@
 #include "start.h"
 
-#include <unistd.h>
-
 #include "disk.h"
 #include "environment.h"
 #include "file.h"
@@ -94,17 +92,6 @@ static struct fingerprint fingerprint_of(const struct start *start)
     return fingerprint;
 }
 
-/* Not by PATH, which a command may set to anything. */
-static const char *find_shell(void)
-{
-    static const char *const bashes[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
-    static const char *shell;
-    for (size_t i = 0; !shell && i < ARRAY_SIZE(bashes); i++)
-        if (access(bashes[i], X_OK) == 0)
-            shell = bashes[i];
-    return shell = shell ?: "/bin/sh";
-}
-
 /* Suspends in the tier `wasm`. */
 static int read_argv(struct arena *arena, struct start *start, struct error *err)
 {
@@ -128,7 +115,7 @@ static struct command build_command(struct arena *arena, const struct start *sta
         .has_terminal = has_terminal(start),
     };
     if (!start->argv) {
-        command.program = find_shell();
+        command.program = environment_shell();
         /* Not a login shell, whose profile would override the environment. */
         const char *argv[] = {basename(command.program), start->command ? "-c" : "-i",
                               start->command ? "--" : NULL, json_string_value(start->command),

@@ -153,33 +153,51 @@ static void end_filter(struct stream *stream)
     transmit_filtered(stream);
 }
 
-/* Sends what is queued and then `more`, as far as the socket takes them, and queues the rest. */
-static void transmit(struct stream *stream, struct slice more)
+/* Queues what lies past the first `sent` bytes, and gives how many of those lay past its end. */
+static size_t queue_rest(struct buffer *output, struct slice bytes, size_t sent)
+{
+    if (sent >= bytes.size)
+        return sent - bytes.size;
+    buffer_append(output, bytes.data + sent, bytes.size - sent);
+    return 0;
+}
+
+/* Sends what is queued, `more` and `tail`, as far as the socket takes them, and queues the rest. */
+static void transmit_with(struct stream *stream, struct slice more, struct slice tail)
 {
     struct buffer *output = &stream->output;
     if (stream->filter) {
         buffer_append(output, more.data, more.size);
+        buffer_append(output, tail.data, tail.size);
         transmit_filtered(stream);
         return;
     }
-    if (output->size + more.size == 0)
+    if (output->size + more.size + tail.size == 0)
         return;
-    const struct iovec parts[] = {{output->data, output->size}, {(char *)more.data, more.size}};
+    const struct iovec parts[] = {
+        {output->data, output->size},
+        {(char *)more.data, more.size},
+        {(char *)tail.data, tail.size},
+    };
     ssize_t size = writev(stream->fd, parts, ARRAY_SIZE(parts));
     if (size < 0 && errno != EAGAIN && errno != EINTR) {
         end_output(stream, -errno);
         return;
     }
-    stream->traffic.written += MAX(size, 0);
-    size_t sent_of_queue = MIN((size_t)MAX(size, 0), output->size);
-    size_t sent_of_more = MAX(size, 0) - sent_of_queue;
+    size_t sent = MAX(size, 0);
+    stream->traffic.written += (int64_t)sent;
+    size_t sent_of_queue = MIN(sent, output->size);
     buffer_consume(output, sent_of_queue);
-    if (sent_of_more < more.size)
-        buffer_append(output, more.data + sent_of_more, more.size - sent_of_more);
+    queue_rest(output, tail, queue_rest(output, more, sent - sent_of_queue));
     buffer_trim(output);
     if (size > 0)
         task_wake_all(&stream->writers);
     stream->is_output_blocked = output->size > 0;
+}
+
+static void transmit(struct stream *stream)
+{
+    transmit_with(stream, (struct slice){0}, (struct slice){0});
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)
@@ -195,14 +213,14 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     if (events & UV_READABLE)
         receive(stream);
     if (events & UV_WRITABLE)
-        transmit(stream, (struct slice){0});
+        transmit(stream);
     update_poll(stream);
 }
 
 void stream_push(struct stream *stream)
 {
     list_remove(&stream->send.node);
-    transmit(stream, (struct slice){0});
+    transmit(stream);
     update_poll(stream);
 }
 
@@ -339,18 +357,24 @@ void stream_cancel_on_end(struct stream *stream, struct task *task)
         task_cancel(task);
 }
 
-void stream_write(struct stream *stream, const void *data, size_t size)
+void stream_write_with_tail(struct stream *stream, struct slice bytes, struct slice tail)
 {
     if (stream->output_error)
         return;
-    if (size >= BULK_SIZE && !stream->is_output_blocked) {
-        transmit(stream, (struct slice){data, size});
+    if (bytes.size >= BULK_SIZE && !stream->is_output_blocked) {
+        transmit_with(stream, bytes, tail);
         update_poll(stream);
         return;
     }
-    buffer_append(&stream->output, data, size);
+    buffer_append(&stream->output, bytes.data, bytes.size);
+    buffer_append(&stream->output, tail.data, tail.size);
     if (!stream->is_output_blocked)
         task_defer(&stream->send);
+}
+
+void stream_write(struct stream *stream, const void *data, size_t size)
+{
+    stream_write_with_tail(stream, (struct slice){data, size}, (struct slice){0});
 }
 
 bool stream_is_congested(const struct stream *stream)

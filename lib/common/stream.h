@@ -45,6 +45,8 @@ void stream_cancel_on_end(struct stream *stream, struct task *task);
 
 /* Queues bytes. Never suspends or fails: follow it with stream_drain() to bound the queue. */
 void stream_write(struct stream *stream, const void *data, size_t size);
+/* Two writes that leave together, so that a peer that needs both is woken once. */
+void stream_write_with_tail(struct stream *stream, struct slice bytes, struct slice tail);
 /* Sends what is queued without waiting for other tasks to add to it. Never suspends. */
 void stream_push(struct stream *stream);
 /* Whether so much is queued that stream_drain() would wait. */

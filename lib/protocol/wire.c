@@ -36,8 +36,7 @@ void wire_send(struct wire *wire, uint32_t channel, uint32_t epoch, const struct
 
     stream_write(wire->stream, head, sizeof head);
     stream_write(wire->stream, message->json.data, message->json.size);
-    stream_write(wire->stream, message->raw.data, message->raw.size);
-    stream_write(wire->stream, mac, sizeof mac);
+    stream_write_with_tail(wire->stream, message->raw, (struct slice){(char *)mac, sizeof mac});
 }
 
 int wire_receive(struct wire *wire, deadline_t deadline, struct frame *ret, struct error *err)
