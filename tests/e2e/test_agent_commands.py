@@ -78,7 +78,12 @@ class TestCommands:
             "B=sandbox",
             "C=image",
             "PATH=/usr/local/bin:/usr/bin:/bin",
+            "SHELL=/bin/bash",
         ]
+
+    def test_an_image_may_name_another_shell(self, new_agent):
+        box = new_agent(env={"SHELL": "/bin/zsh"}).link().bind()
+        assert box.output("echo $SHELL $0") == "/bin/zsh bash"
 
     @pytest.mark.parametrize(
         ("fields", "word"),
