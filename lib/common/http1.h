@@ -19,6 +19,8 @@ struct http1_exchange {
     char *reason; /* of a response; or NULL */
     char *piece;  /* body bytes, gathered in place in the stream's buffer */
     size_t piece_size;
+    int64_t framing_size;      /* since the body's last byte, up to `framing_start` */
+    const char *framing_start; /* in the bytes being parsed */
     bool has_too_many_headers;
 
     bool keeps_alive;

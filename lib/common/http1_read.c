@@ -87,9 +87,21 @@ static int on_head_complete(llhttp_t *parser)
     return has_no_body;
 }
 
+/* Chunk extensions and trailers carry nothing for us, so they get no more room than a head. */
+static bool framing_fits(struct http1_exchange *exchange, const char *end)
+{
+    exchange->framing_size += end - exchange->framing_start;
+    return exchange->framing_size <= exchange->base.limits->head_bytes;
+}
+
 static int on_body(llhttp_t *parser, const char *at, size_t size)
 {
     struct http1_exchange *exchange = parser->data;
+    if (!framing_fits(exchange, at))
+        return -1;
+    exchange->framing_size = 0;
+    exchange->framing_start = at + size;
+
     if (exchange->piece)
         memmove(exchange->piece + exchange->piece_size, at, size);
     else
@@ -160,6 +172,7 @@ int http1_read_head(struct http1_exchange *exchange, deadline_t deadline, struct
     llhttp_t *parser = &exchange->parser;
     llhttp_init(parser, exchange->server ? HTTP_REQUEST : HTTP_RESPONSE, &callbacks);
     parser->data = exchange;
+    exchange->framing_size = 0;
     llhttp_errno_t status = llhttp_execute(parser, peek_input(exchange).data, size);
     consume_input(exchange, size);
 
@@ -205,8 +218,7 @@ int http1_await_response(struct http_exchange *base, deadline_t deadline)
 int http1_read_piece(struct http1_exchange *exchange, deadline_t deadline)
 {
     llhttp_t *parser = &exchange->parser;
-    /* Chunk extensions and trailers carry nothing for us, so they get no more room than a head. */
-    for (int64_t room = exchange->base.limits->head_bytes; room > 0;) {
+    for (;;) {
         int r = need_input(exchange, 1, deadline);
         if (r == STREAM_EOF) {
             llhttp_finish(parser);
@@ -216,15 +228,16 @@ int http1_read_piece(struct http1_exchange *exchange, deadline_t deadline)
             return r;
 
         struct slice bytes = peek_input(exchange);
+        exchange->framing_start = bytes.data;
         llhttp_errno_t status = llhttp_execute(parser, bytes.data, bytes.size);
         if (status == HPE_PAUSED)
             bytes.size = llhttp_get_error_pos(parser) - bytes.data;
         else if (status != HPE_OK)
-            break;
+            return -EBADMSG;
+        if (!framing_fits(exchange, bytes.data + bytes.size))
+            return -EBADMSG;
         consume_input(exchange, bytes.size);
         if (exchange->piece_size || exchange->base.in.is_complete)
             return 0;
-        room -= (int64_t)bytes.size;
     }
-    return -EBADMSG;
 }

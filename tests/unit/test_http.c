@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "common/http1.h"
 #include "common/http_client.h"
 #include "common/http_server.h"
 #include "common/net.h"
@@ -130,12 +131,63 @@ static void http2_streams_both_ways_and_shows_a_cut(void **state)
     check_version(HTTP_2);
 }
 
+struct trickle {
+    struct http_wire wire;
+    struct slice unsent;
+    size_t step;
+};
+
+static int receive_step(struct http_wire *wire)
+{
+    struct trickle *trickle = container_of(wire, struct trickle, wire);
+    size_t size = MIN(trickle->step, trickle->unsent.size);
+    buffer_append(&wire->input, trickle->unsent.data, size);
+    trickle->unsent = (struct slice){trickle->unsent.data + size, trickle->unsent.size - size};
+    return size ? 0 : STREAM_EOF;
+}
+
+static int read_in_steps(const char *response, size_t step)
+{
+    struct trickle trickle = {{.receive = receive_step}, slice_of(response), step};
+    struct http1_exchange exchange = {
+        .base = {.method = "GET", .limits = &(struct http_limits){.head_bytes = 100}},
+        .wire = &trickle.wire,
+    };
+    int r = http1_await_response(&exchange.base, NO_DEADLINE);
+    while (r == 0 && !exchange.base.in.is_complete) {
+        exchange.piece = NULL;
+        exchange.piece_size = 0;
+        r = http1_read_piece(&exchange, NO_DEADLINE);
+    }
+    buffer_clear(&trickle.wire.input);
+    arena_clear(&exchange.base.arena);
+    return r;
+}
+
+static void extensions_and_trailers_have_a_heads_room_however_they_arrive(void **state)
+{
+    /* The framing has 4 more bytes around an extension, and 12 around a trailer's value. */
+    const struct {
+        int extension, trailer, result;
+    } cases[] = {{96, 88, 0}, {97, 1, -EBADMSG}, {1, 89, -EBADMSG}};
+    const size_t steps[] = {1, 7, KiB};
+    FOR_EACH_CASE(each, cases) {
+        cleanup_free char *response =
+            xasprintf("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                      "2;%0*d\r\nhi\r\n0\r\nA: %0*d\r\n\r\n",
+                      each->extension, 0, each->trailer, 0);
+        FOR_EACH_CASE(step, steps)
+            assert_int_equal(read_in_steps(response, *step), each->result);
+    }
+}
+
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(http1_streams_both_ways_and_shows_a_cut),
         cmocka_unit_test(http2_streams_both_ways_and_shows_a_cut),
+        cmocka_unit_test(extensions_and_trailers_have_a_heads_room_however_they_arrive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
