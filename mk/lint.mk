@@ -7,7 +7,7 @@ tracked = $(shell git ls-files $(1) ':!tests/*' ':!sdk/*' 2>/dev/null)
 
 # Apart from `build`, whose objects may have been compiled with warnings.
 LINT_BUILD ?= build/lint
-# How many states the analyzer explores in a function. Its own 225000 is too slow for CI.
+# How many states the analyzer explores in a function. Its own is 225000; CI has time for 5000.
 ANALYZER_NODES ?= 25000
 
 .PHONY: lint lint-format lint-c lint-scripts lint-chart lint-layers format

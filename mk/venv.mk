@@ -4,7 +4,8 @@ VENV := build/venv
 
 $(VENV)/installed: tests/requirements.txt
 	/usr/bin/python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --constraint $< uv
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) -r $<
 	@touch $@
 
 # Sandboxes have no network, so the tests carry these in.
@@ -29,7 +30,7 @@ build/stores/node/installed: tests/stores/package.json tests/stores/package-lock
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
 	@touch $@
 
-build/stores/python/installed: tests/stores/requirements.txt
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+build/stores/python/installed: tests/stores/requirements.txt | $(VENV)/installed
+	$(VENV)/bin/uv venv --quiet --clear --no-project --python /usr/bin/python3 $(@D)
+	$(VENV)/bin/uv pip install --quiet --python $(@D) -r $<
 	@touch $@
