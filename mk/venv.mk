@@ -1,6 +1,8 @@
 # The Python tools of the tests and the linters, and the Node packages of the tests.
 
 VENV := build/venv
+# uv compiles nothing ahead, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 $(VENV)/installed: tests/requirements.txt
 	/usr/bin/python3 -m venv $(VENV)
