@@ -168,6 +168,23 @@ static void test_sizes_past_the_octal_field(void **state)
     assert_int_equal(reader.member.size, 12 * GiB + 1);
 }
 
+static int read_with_size(const char size[12])
+{
+    cleanup_buffer struct buffer archive = {0};
+    tar_append_header(&archive, &(struct tar_member){TAR_FILE, "a", ""});
+    memcpy(archive.data + offsetof(struct tar_header, size), size, 12);
+    mend_checksum(archive.data);
+    CLEANUP(tar_reader_clear) struct tar_reader reader = {0};
+    struct slice input = buffer_slice(&archive);
+    return tar_read(&reader, &input, &(struct error){0});
+}
+
+static void test_a_binary_number_has_at_most_18_digits(void **state)
+{
+    assert_int_equal(read_with_size("\x80\0\0\0\x0D\xE0\xB6\xB3\xA7\x63\xFF\xFF"), TAR_MEMBER);
+    assert_int_equal(read_with_size("\x80\0\0\0\x0D\xE0\xB6\xB3\xA7\x64\0\0"), -EBADMSG);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +192,7 @@ int main(void)
         cmocka_unit_test(test_damage_is_read_alike_however_it_is_cut),
         cmocka_unit_test(test_bytes_after_the_end_are_placed_by_their_block),
         cmocka_unit_test(test_sizes_past_the_octal_field),
+        cmocka_unit_test(test_a_binary_number_has_at_most_18_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
