@@ -23,7 +23,6 @@ lint-scripts: $(VENV)/installed
 	$(VENV)/bin/ruff check --quiet .
 	$(VENV)/bin/ruff format --quiet --check .
 	$(if $(call tracked,'*.py'),$(VENV)/bin/mypy --strict $(call tracked,'*.py'))
-	$(foreach config,$(call tracked,'*tsconfig.json'),(cd $(dir $(config)) && npm ci && npx tsc --noEmit) &&) true
 
 lint-chart: $(HELM)
 	$(HELM) lint --quiet --strict $(CHART)

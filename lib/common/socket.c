@@ -80,6 +80,20 @@ int socket_wait(int fd, int events, deadline_t deadline)
     return r;
 }
 
+/* With Nagle's delay off and keep-alive probes on, if it is TCP. */
+static struct stream *socket_stream(int fd)
+{
+    const int on = 1;
+    const int idle_seconds = 30;
+    const int probe_seconds = 5;
+    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0) {
+        setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+        setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
+        setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
+    }
+    return stream_open(fd);
+}
+
 void socket_accept_all(int listener, void (*on_connection)(struct stream *, void *), void *context)
 {
     /* Waiting first also makes an inherited listener non-blocking. */
@@ -114,19 +128,6 @@ int socket_connect(const struct sockaddr *where, socklen_t size, deadline_t dead
     }
     *ret = socket_stream(take_fd(&fd));
     return 0;
-}
-
-struct stream *socket_stream(int fd)
-{
-    const int on = 1;
-    const int idle_seconds = 30;
-    const int probe_seconds = 5;
-    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0) {
-        setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-        setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
-        setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
-    }
-    return stream_open(fd);
 }
 
 bool socket_is_unix(int fd)

@@ -33,9 +33,6 @@ void socket_accept_all(int listener, void (*on_connection)(struct stream *, void
 MUST_CHECK int socket_connect(const struct sockaddr *where, socklen_t size, deadline_t deadline,
                               struct stream **ret);
 
-/* Wraps a connected socket, with Nagle's delay off and keep-alive probes on if it is TCP. */
-struct stream *socket_stream(int fd);
-
 bool socket_is_unix(int fd);
 
 /* Lets a Unix socket hold that much unread, if the system allows it. Only TCP grows by itself. */

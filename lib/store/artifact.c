@@ -53,6 +53,14 @@ static void read_bytes(struct row *row, struct stored_bytes *bytes)
     bytes->checksum = row_text(row);
 }
 
+static void read_row(struct row *row, struct artifact *artifact)
+{
+    read_label(row, &artifact->label);
+    read_bytes(row, &artifact->bytes);
+    artifact->link_secret = row_text(row);
+    artifact->is_withheld = row_bool(row);
+}
+
 static int read_artifacts(struct arena *arena, const char *sql, struct sql_params params,
                           struct artifact_list *ret, struct error *err)
 {
@@ -60,15 +68,7 @@ static int read_artifacts(struct arena *arena, const char *sql, struct sql_param
     int r = postgres_query(store.postgres, arena, sql, params, &rows, err);
     if (r < 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++) {
-        struct row row = {rows, (int)i};
-        read_label(&row, &ret->items[i].label);
-        read_bytes(&row, &ret->items[i].bytes);
-        ret->items[i].link_secret = row_text(&row);
-        ret->items[i].is_withheld = row_bool(&row);
-    }
+    READ_ROWS(arena, rows, PQntuples(rows), read_row, ret);
     return 0;
 }
 

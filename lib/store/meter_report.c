@@ -2,6 +2,15 @@
 
 #include "store/internal.h"
 
+static void read_report(struct row *row, struct meter_report *report)
+{
+    report->identifier = row_text(row);
+    report->org_id = row_text(row);
+    report->customer_id = row_text(row);
+    report->dimension = row_text(row);
+    report->micros = row_int(row);
+}
+
 int meter_report_take(struct arena *arena, int64_t rest_ms, int64_t limit,
                       struct meter_report_list *ret, struct error *err)
 {
@@ -22,17 +31,7 @@ int meter_report_take(struct arena *arena, int64_t rest_ms, int64_t limit,
     if (r < 0)
         return r;
 
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++) {
-        struct row row = {rows, (int)i};
-        struct meter_report *report = &ret->items[i];
-        report->identifier = row_text(&row);
-        report->org_id = row_text(&row);
-        report->customer_id = row_text(&row);
-        report->dimension = row_text(&row);
-        report->micros = row_int(&row);
-    }
+    READ_ROWS(arena, rows, PQntuples(rows), read_report, ret);
     return 0;
 }
 

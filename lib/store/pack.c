@@ -10,6 +10,17 @@
     COLUMNS("(SELECT bit_or(chunks) FROM checkpoint_uses WHERE pack_id = pack.id)")                \
     " FROM checkpoint_packs pack"
 
+static void read_pack(struct row *row, struct pack *pack)
+{
+    pack->id = row_int(row);
+    pack->org_id = row_text(row);
+    pack->blob = row_text(row);
+    pack->size = row_int(row);
+    pack->contents = row_text(row);
+    pack->used = row_text(row);
+    pack->version = row_text(row);
+}
+
 static int query(struct arena *arena, const char *sql, struct sql_params params,
                  struct pack_list *ret, struct error *err)
 {
@@ -17,19 +28,7 @@ static int query(struct arena *arena, const char *sql, struct sql_params params,
     int r = postgres_query(store.postgres, arena, sql, params, &rows, err);
     if (r != 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++) {
-        struct row row = {rows, (int)i};
-        struct pack *pack = &ret->items[i];
-        pack->id = row_int(&row);
-        pack->org_id = row_text(&row);
-        pack->blob = row_text(&row);
-        pack->size = row_int(&row);
-        pack->contents = row_text(&row);
-        pack->used = row_text(&row);
-        pack->version = row_text(&row);
-    }
+    READ_ROWS(arena, rows, PQntuples(rows), read_pack, ret);
     return 0;
 }
 

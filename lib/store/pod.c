@@ -110,6 +110,19 @@ int pod_set_mark(const char *id, const char *sandbox_id, struct error *err)
                           SQL_PARAMS(id, sandbox_id), NULL, err);
 }
 
+static void read_pod(struct row *row, struct pod_record *record)
+{
+    record->pod.id = row_text(row);
+    record->pod.address = row_text(row);
+    record->pod.epoch = row_int(row);
+    record->pool = row_text(row);
+    record->shape = row_text(row);
+    record->org_id = row_text(row);
+    record->is_up = row_bool(row);
+    record->created_at = row_int(row);
+    record->sandbox_id = row_text(row);
+}
+
 static int query_pods(struct arena *arena, const char *sql, struct sql_params params,
                       struct pod_list *ret, struct error *err)
 {
@@ -118,21 +131,7 @@ static int query_pods(struct arena *arena, const char *sql, struct sql_params pa
     if (r < 0)
         return r;
 
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++) {
-        struct row row = {rows, (int)i};
-        struct pod_record *record = &ret->items[i];
-        record->pod.id = row_text(&row);
-        record->pod.address = row_text(&row);
-        record->pod.epoch = row_int(&row);
-        record->pool = row_text(&row);
-        record->shape = row_text(&row);
-        record->org_id = row_text(&row);
-        record->is_up = row_bool(&row);
-        record->created_at = row_int(&row);
-        record->sandbox_id = row_text(&row);
-    }
+    READ_ROWS(arena, rows, PQntuples(rows), read_pod, ret);
     return 0;
 }
 

@@ -2,6 +2,14 @@
 
 #include "store/internal.h"
 
+static void read_key(struct row *row, struct vault_key *key)
+{
+    key->generation = row_int(row);
+    key->salt = row_text(row);
+    key->fingerprint = row_text(row);
+    key->wrapped = row_text(row);
+}
+
 int vault_key_list(struct arena *arena, struct vault_key_list *ret, struct error *err)
 {
     static const char sql[] =
@@ -10,15 +18,7 @@ int vault_key_list(struct arena *arena, struct vault_key_list *ret, struct error
     int r = postgres_query(store.postgres, arena, sql, SQL_NO_PARAMS, &rows, err);
     if (r < 0)
         return r;
-    ret->count = PQntuples(rows);
-    ret->items = arena_alloc(arena, ret->count * sizeof *ret->items);
-    for (size_t i = 0; i < ret->count; i++) {
-        struct row row = {rows, (int)i};
-        ret->items[i].generation = row_int(&row);
-        ret->items[i].salt = row_text(&row);
-        ret->items[i].fingerprint = row_text(&row);
-        ret->items[i].wrapped = row_text(&row);
-    }
+    READ_ROWS(arena, rows, PQntuples(rows), read_key, ret);
     return 0;
 }
 

@@ -16,7 +16,7 @@
 /* Each is two queries, and a query's id has 16 bits. */
 #define MOST_PENDING 16384
 
-const struct error_kind FAILURE_DNS = {502, "dns"};
+static const struct error_kind FAILURE_DNS = {502, "dns"};
 
 static const char *servers_text;
 

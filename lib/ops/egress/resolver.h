@@ -4,8 +4,6 @@
 #include "common/address.h"
 #include "common/config.h"
 
-extern const struct error_kind FAILURE_DNS;
-
 extern const struct setting resolver_settings[];
 MUST_CHECK int resolver_configure(struct error *err);
 
