@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "common/http_server.h"
 #include "common/http_transport.h"
 #include "common/log.h"
+#include "common/socket.h"
 
 #define LARGEST_PIECE 29
 /* Turns of the loop, for the code under test to answer before it learns that the peer has left. */
@@ -133,15 +135,38 @@ void peer_start(struct peer *peer, struct slice bytes, enum delivery delivery)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0)
         abort();
     *peer = (struct peer){stream_open(ends[0]), ends[1], bytes, delivery};
-    task_group_spawn(&peer->sender, send_all, peer);
+    task_group_spawn(&peer->tasks, send_all, peer);
+}
+
+/* Gives whether more may come. */
+static bool receive_waiting(struct peer *peer)
+{
+    ssize_t size;
+    while ((size = read(peer->fd, buffer_reserve(&peer->received, 4 * KiB), 4 * KiB)) > 0)
+        peer->received.size += size;
+    return size < 0 && errno == EAGAIN;
+}
+
+static void receive_all(void *argument)
+{
+    struct peer *peer = argument;
+    while (socket_wait(peer->fd, POLLIN, NO_DEADLINE) == 0 && receive_waiting(peer))
+        ;
+}
+
+void peer_keep_reading(struct peer *peer)
+{
+    task_group_spawn(&peer->tasks, receive_all, peer);
 }
 
 void peer_stop(struct peer *peer, struct buffer *received)
 {
-    task_group_stop(&peer->sender);
-    ssize_t size;
-    while (received && (size = read(peer->fd, buffer_reserve(received, 4 * KiB), 4 * KiB)) > 0)
-        received->size += size;
+    task_group_stop(&peer->tasks);
+    if (received) {
+        receive_waiting(peer);
+        buffer_append(received, peer->received.data, peer->received.size);
+    }
+    buffer_clear(&peer->received);
     close_fd(&peer->fd);
 }
 

@@ -31,10 +31,13 @@ struct peer {
     int fd;
     struct slice unsent;
     enum delivery delivery;
-    struct task_group sender;
+    struct buffer received;
+    struct task_group tasks;
 };
 
 void peer_start(struct peer *peer, struct slice bytes, enum delivery delivery);
+/* For code that may send it more pieces than a socket holds. */
+void peer_keep_reading(struct peer *peer);
 /* Appends what it was sent, unless `received` is NULL. Leaves the near end to its user. */
 void peer_stop(struct peer *peer, struct buffer *received);
 

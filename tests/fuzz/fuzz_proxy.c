@@ -39,6 +39,7 @@ int dial(const struct passage *passage, deadline_t deadline, struct outbound *re
     *server = (struct server){.target = passage->target, .is_tunnel = passage->is_tunnel};
     server->target.host = arena_strdup(&world.arena, passage->target.host);
     peer_start(&server->peer, world.answer, world.answer.size % 2 ? WHOLE : IN_PIECES);
+    peer_keep_reading(&server->peer);
     *ret = (struct outbound){server->peer.stream};
     return 0;
 }
@@ -148,6 +149,7 @@ void fuzz_one(struct slice input)
 
     struct peer sandbox;
     peer_start(&sandbox, requests, requests.size % 2 ? WHOLE : IN_PIECES);
+    peer_keep_reading(&sandbox);
     struct connection connection = {.client = sandbox.stream, .tenant = &tenant};
     for (int served = 0; served < MOST_REQUESTS && passage_serve(&connection); served++)
         ;
