@@ -168,6 +168,12 @@ int http_request(struct http_client *client, const char *method, const char *tar
     return 0;
 }
 
+void http_client_move_on(struct http_client *client)
+{
+    if (client->session)
+        http2_wind_down(take_pointer(&client->session));
+}
+
 int http_await_response(struct http_exchange *exchange, deadline_t deadline)
 {
     return exchange->transport->await_response(exchange, deadline);

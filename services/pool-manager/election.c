@@ -31,6 +31,7 @@ static struct {
         RULING,
         SUPERSEDED
     } standing;
+    deadline_t present_until; /* in Postgres, without which a leader can fill no pool */
     bool is_leaving;
     bool may_hold_lease;
     deadline_t leads_until;
@@ -43,7 +44,7 @@ static struct metric leadership = {"emberpod_pool_leader", METRIC_GAUGE,
 
 static bool may_stand(void)
 {
-    return self.standing == RULING && !self.is_leaving;
+    return self.standing == RULING && !deadline_passed(self.present_until) && !self.is_leaving;
 }
 
 bool election_is_leader(void)
@@ -88,12 +89,14 @@ static void announce(void)
     struct error err;
     bool is_ruling = false;
     __auto_type before = self.standing;
-    if (manager_announce(&record, MAX(lease_ms, SHORTEST_PRESENCE_MS), &is_ruling, &err) < 0) {
+    int64_t presence_ms = MAX(lease_ms, SHORTEST_PRESENCE_MS);
+    if (manager_announce(&record, presence_ms, &is_ruling, &err) < 0) {
         LOG_AT(err.kind ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "cannot announce this replica",
                LOG_ERROR(&err));
         self.standing = before == UNANNOUNCED ? UNHEARD : before;
     } else {
         self.standing = is_ruling ? RULING : SUPERSEDED;
+        self.present_until = deadline_in(presence_ms);
         self.proclaimed_version = record.is_leader ? version : 0;
     }
     if (self.standing == before)
