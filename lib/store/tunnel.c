@@ -4,7 +4,9 @@
 #include "store/role.h"
 
 /* In the order of read_tunnel(). */
-#define COLUMNS "id, sandbox_id, port, token_hash, unix_ms(created_at), unix_ms(expires_at)"
+#define COLUMNS                                                                                    \
+    "id, sandbox_id, (SELECT org_id FROM sandboxes WHERE sandboxes.id = sandbox_id),"              \
+    " port, token_hash, unix_ms(created_at), unix_ms(expires_at)"
 
 #define IS_OPEN_TO_MAKER SQL_IS_OPEN_TO("created_by")
 #define MAKER_MAY_OPERATE                                                                          \
@@ -25,6 +27,7 @@ static void read_tunnel(struct row *row, struct tunnel *tunnel)
 {
     tunnel->id = row_text(row);
     tunnel->sandbox_id = row_text(row);
+    tunnel->org_id = row_text(row);
     tunnel->port = row_int(row);
     tunnel->token_hash = row_text(row);
     tunnel->created_at = row_int(row);

@@ -10,6 +10,7 @@
 struct tunnel {
     const char *id;
     const char *sandbox_id;
+    const char *org_id;
     int64_t port;
     const char *token_hash; /* NULL: it is public */
     int64_t created_at;

@@ -101,6 +101,7 @@ static int create(struct call *call, struct error *err)
         .id = request->has_all_ports ? call->sandbox->id
                                      : crypto_random_id(TUNNEL_ID_PREFIX, id, sizeof id),
         .sandbox_id = call->sandbox->id,
+        .org_id = call->sandbox->org_id,
         .port = request->port,
         .token_hash = token ? api_key_hash(token, hash) : NULL,
         .created_at = now,

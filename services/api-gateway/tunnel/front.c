@@ -34,7 +34,7 @@ static int serve(struct http_exchange *exchange, const char *id, bool is_admitte
         return r;
 
     exchange->is_relaying = true;
-    exchange->budget_holder = tunnel.sandbox_id;
+    exchange->budget_holder = tunnel.org_id;
     struct visitor visitor = {exchange, {tunnel.sandbox_id, tunnel.port, origin}};
     r = tunnel_visit(&tunnel, relay, &visitor, err);
     if (r < 0 || visitor.result == 0)
