@@ -6,6 +6,22 @@
 #include "files/room.h"
 
 #define ANY_SIZE (-1)
+#define REMEMBERED_WRITES 4096
+
+static int64_t committed_ids[REMEMBERED_WRITES];
+static size_t commit_count;
+
+/* A write that was held up on its way, and has since been repeated, must not undo a later one. */
+static int commit_once(struct draft *draft, int64_t id, struct error *err)
+{
+    for (size_t i = 0; id && i < MIN(commit_count, REMEMBERED_WRITES); i++)
+        if (committed_ids[i] == id)
+            return 0;
+    int r = file_commit_draft(draft, err);
+    if (r == 0 && id)
+        committed_ids[commit_count++ % REMEMBERED_WRITES] = id;
+    return r;
+}
 
 static int claim_piece(struct room *room, const struct draft *draft, size_t size, struct error *err)
 {
@@ -51,7 +67,9 @@ static int receive_file(struct call *call, const char *path, bool announces, str
 {
     int64_t size = ANY_SIZE;
     int64_t mode = FILE_USUAL_MODE;
-    const struct field fields[] = {{"size", .count = &size}, {"mode", .count = &mode}, {0}};
+    int64_t id = 0;
+    const struct field fields[] = {
+        {"size", .count = &size}, {"mode", .count = &mode}, {"write_id", .count = &id}, {0}};
     int r = call_read_fields(call, fields, err);
     if (r < 0)
         return r;
@@ -60,7 +78,7 @@ static int receive_file(struct call *call, const char *path, bool announces, str
 
     struct draft draft;
     r = file_open_draft(path, mode, &draft, err);
-    r = r ?: fill_draft(call, &draft, size, announces, err) ?: file_commit_draft(&draft, err);
+    r = r ?: fill_draft(call, &draft, size, announces, err) ?: commit_once(&draft, id, err);
     file_close_draft(&draft);
     return r
                ?: call_reply(call, MESSAGE_FILE_REPLY, err, "{\"path\":%s,\"size\":%" PRId64 "}",

@@ -183,6 +183,17 @@ class TestFiles:
             "tool",
         ]
 
+    def test_a_write_takes_effect_once_for_its_id(self, box):
+        late = box.open(Type.FILE, op="write", path="file", size=3, write_id=7)
+        with refused("VALIDATION_ERROR"):
+            box.write("file", b"old", size=2, write_id=7)
+        box.write("file", b"old", write_id=7)
+        assert box.read("file") == b"old"
+        box.write("file", b"new", write_id=8)
+        late.send_data(b"old")
+        assert late.expect(Type.FILE_REPLY).body == {"path": "/workspace/file", "size": 3}
+        assert box.output("ls -A; cat file") == "file\nnew"
+
     def test_a_failed_write_leaves_the_old_file_and_no_other(self, new_agent):
         box = new_agent(disk_bytes=MIB).link().bind()
         box.write("file", b"old")

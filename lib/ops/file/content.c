@@ -1,4 +1,5 @@
 /* Writing and reading whole files, as base64 in JSON. */
+#include "common/crypto.h"
 #include "ops/encoding.h"
 #include "ops/file/request.h"
 #include "ops/rule/screen.h"
@@ -19,10 +20,19 @@ static int open_file_call(struct call *call, struct agent_call *agent, cJSON *js
                ?: agent_call_expect(agent, MESSAGE_FILE_REPLY, ret, err);
 }
 
+/* A write is repeated when its connection fails, and by this the agent lets it take effect once. */
+static int64_t new_write_id(void)
+{
+    uint64_t bits;
+    crypto_random(&bits, sizeof bits);
+    return (int64_t)(bits >> 16) + 1;
+}
+
 struct file_to_write {
     const char *path;
     const char *base64;
     struct slice content;
+    int64_t write_id;
 };
 
 struct write_request {
@@ -55,6 +65,7 @@ static int decode_files(struct call *call, struct write_request *request, struct
                                     files[i].base64, &files[i].content, err);
         if (r < 0 || (r = screen_file(call, files[i].path, files[i].content, err)) < 0)
             return r;
+        files[i].write_id = new_write_id();
         if (i < MOST_RECORDED_PATHS)
             cJSON_AddItemToArray(paths, cJSON_CreateString(files[i].path));
     }
@@ -70,6 +81,7 @@ static int write_file(struct call *call, const struct file_to_write *file, struc
     json_add_text(json, "op", "write");
     json_add_text(json, "path", file->path);
     json_add_int(json, "size", (int64_t)file->content.size);
+    json_add_int(json, "write_id", file->write_id);
     return open_file_call(call, &agent, json, &file->content, &(struct agent_reply){0}, err);
 }
 
@@ -110,6 +122,7 @@ struct write_one_request {
     const char *encoding;
     const char *mode;
     struct slice bytes;
+    int64_t write_id;
 };
 
 static const struct field write_one_fields[] = {
@@ -126,6 +139,7 @@ static int decode_content(struct call *call, struct write_one_request *request, 
     if (request->bytes.data)
         return 0;
     request->bytes = slice_of(request->content);
+    request->write_id = new_write_id();
     int r = streq(request->encoding, "base64")
                 ? decode_base64_field(call, "content", request->content, &request->bytes, err)
                 : 0;
@@ -141,6 +155,7 @@ static int write_one(struct call *call, struct error *err)
     if (r < 0 || (r = decode_content(call, request, err)) < 0)
         return r;
     json_add_int(json, "size", (int64_t)request->bytes.size);
+    json_add_int(json, "write_id", request->write_id);
 
     cleanup_agent_call struct agent_call agent = {0};
     struct agent_reply reply = {0};
