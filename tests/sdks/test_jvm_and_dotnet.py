@@ -6,6 +6,7 @@ exists, and then fails with the kind `cancelled`. `scoped` runs a `command`. Jav
 """
 
 import base64
+import contextlib
 import hashlib
 import json
 import socket
@@ -87,8 +88,10 @@ def test_cancelling_closes_the_connection(box, accept, begin, tmp_path, waiting_
             reply(connection, 200, b": heartbeat\n\n", 1000, X_Execution_ID="exe1")
         now.touch()
         assert call.result(30) == CANCELLED
-        while connection.recv(4096):
-            pass
+        # A client that closes with the heartbeat unread resets the connection.
+        with contextlib.suppress(ConnectionResetError):
+            while connection.recv(4096):
+                pass
 
 
 @for_each
