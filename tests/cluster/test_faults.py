@@ -59,6 +59,8 @@ class KubernetesRuntime:
     def pods(self):
         return sorted(pod["metadata"]["name"] for pod in self.request("GET", "/pods")["items"])
 
+    running_pods = pods
+
     def note_pods(self):
         """Kubernetes answers for what a pod leaves on its node."""
 

@@ -185,7 +185,7 @@ def nothing_leaked(history):
 
 
 def honest_answers(history):
-    """An outage is a 503 that says when to come back, and never another error."""
+    """An outage is a 503 that says when to come back, and never another error or exit code."""
     for op in history.operations:
         for attempt in op.attempts:
             status = attempt["status"] or 0
@@ -195,6 +195,10 @@ def honest_answers(history):
                 yield f"{op.kind} {op.id} got no Retry-After with {attempt}"
         if op.outcome == "refused" and (op.kind, op.reply["code"]) not in REFUSALS:
             yield f"{op.kind} {op.id} was refused: {op.attempts[-1]}"
+    # A fetch may meet an outage of its own, and a pod's end may show first in its command.
+    for op in history.acknowledged("run", "stream", "inspect"):
+        if op.reply["exit_code"] != 0 and op.sandbox not in history.condemned:
+            yield f"{op.kind} {op.id} ended with {op.reply}"
 
 
 INVARIANTS = (

@@ -12,8 +12,6 @@ from api import read_events
 from history import Operation
 from nodes import PATIENCE, local_client
 
-FIRST_TIMEOUT = 3
-
 
 class Gone(Exception):
     """An operation did not succeed, so the client is done with that sandbox."""
@@ -24,6 +22,7 @@ class Client:
         self.history = history
         self.org = admin.org_id
         self.dice = random.Random()
+        self.first_timeout = 3
         self.gateways = {
             node.name: local_client(
                 node.socket,
@@ -58,7 +57,7 @@ class Client:
                 return
             name = self.dice.choice(list(self.gateways))
             op.attempts.append({"gateway": name, "status": None})
-            yield self.gateways[name], FIRST_TIMEOUT + number
+            yield self.gateways[name], self.first_timeout + number
             time.sleep(min(0.05 * 2**number, 0.4))
 
     def settle(self, op, response, waits_for_quota=True):

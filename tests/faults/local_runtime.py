@@ -34,6 +34,9 @@ class LocalRuntime:
                 self.traces[pod] = agent_of(self.deployment, pod), list(cgroups)
         return pods
 
+    def running_pods(self):
+        return [pod for pod in self.pods() if self.processes_of(pod)]
+
     def note_pods(self):
         """So that `remains` knows where to look."""
         self.pods()

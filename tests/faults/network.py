@@ -17,6 +17,8 @@ MANNERS = (
     "silence",  # the same for what is open, as when a host vanishes; new connections work
     "flaky",  # resets a connection in place of some replies, so their requests have taken effect
 )
+# Not in the schedule: like "silence", but for replies alone.
+DEAFEN = "deafen"
 LOST_REPLIES = 0.15
 
 
@@ -54,7 +56,7 @@ class Relays:
             manner
             for began, (node, peers, manner) in list(self.cuts.items())
             if node in passage.ends and (not peers or passage.ends.intersection(peers))
-            if manner != "silence" or passage.opened < began
+            if manner not in ("silence", DEAFEN) or passage.opened < began
         }
 
     def route(self, source, address, backends):
@@ -100,9 +102,10 @@ class Relays:
                 pump.cancel()
 
     async def pump(self, passage, reader, writer, is_reply):
+        holding = {"stall", "silence", DEAFEN} if is_reply else {"stall", "silence"}
         while True:
             piece = await reader.read(1 << 16)
-            while {"stall", "silence"} & self.manners(passage):
+            while holding & self.manners(passage):
                 await asyncio.sleep(0.02)
             if is_reply and "flaky" in self.manners(passage) and random.random() < LOST_REPLIES:
                 raise ConnectionResetError

@@ -16,6 +16,8 @@ SEED = int(os.environ.get("FAULT_SEED", 1))
 ROUNDS = int(os.environ.get("FAULT_ROUNDS", 1))
 AT_ONCE = 2
 STORES = ("postgres", "redis")
+# After which a service drops its connection to a peer. No setting shortens it.
+SILENCE_SECONDS = 3.5
 FATAL_TO_PODS = ("kill", "delete", "evict")
 
 
@@ -43,6 +45,8 @@ def plan(seed, rounds, runtime_faults):
         dice.shuffle(deck)
         for target, kind in deck:
             seconds = dice.uniform(0.1, 1.9) * 2 ** (number % 3)
+            if kind == "freeze" and target.startswith(("exec-proxy", "pool-manager")):
+                seconds += SILENCE_SECONDS
             fault = Fault(target, kind, seconds, dice.getrandbits(30))
             if kind in MANNERS and target.startswith(SERVICES):
                 fault.peers = dice.choice([(), (), ("postgres",), ("redis",)])
@@ -69,7 +73,7 @@ class Nemesis:
     def outage(self, fault):
         deployment, runtime = self.deployment, self.deployment.runtime
         if fault.target == "pod":
-            if not (pods := runtime.pods()):
+            if not (pods := runtime.running_pods()):
                 return contextlib.nullcontext()
             fault.pod = pods[fault.choice % len(pods)]
             return runtime.pod_fault(fault.pod, fault.kind)

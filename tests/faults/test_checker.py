@@ -9,6 +9,8 @@ from checker import INVARIANTS, check
 from history import History, Operation
 from trial import Trial
 
+SUCCESS = {"exit_code": 0}
+
 
 class Story(History):
     """A sound history, whose parts have names so that a test can spoil one."""
@@ -19,10 +21,10 @@ class Story(History):
         extended = {"expires_at": "2030-01-01T00:00:05Z"}
         self.add("create", "a", running)
         self.add("repeat", "a", {"sandbox_id": "a"})
-        self.add("run", "a")
+        self.add("run", "a", SUCCESS)
         self.add("unsure", "a", kind="run").outcome = "unknown"
-        self.add("fetch", "a", {"exit_code": 0})
-        self.add("stream", "a", lines=9, ranges=[[1, 9]])
+        self.add("fetch", "a", SUCCESS)
+        self.add("stream", "a", SUCCESS, lines=9, ranges=[[1, 9]])
         self.add("write", "a", sum="right")
         self.add("extend", "a", extended, seconds=5)
         self.add("save", "a")
@@ -52,7 +54,7 @@ class Story(History):
 
     def look(self, name, sandbox):
         runs, files = ["run", "fetch", "stream", name], {"file-write": "right"}
-        self.add(name, sandbox, kind="inspect", holders=[sandbox], runs=runs, files=files)
+        self.add(name, sandbox, SUCCESS, kind="inspect", holders=[sandbox], runs=runs, files=files)
 
     def __getitem__(self, name):
         return next(op for op in self.operations if op.id == name)
@@ -105,6 +107,7 @@ SPOILERS = {
     "nothing_leaked": [lambda h: h.leftovers.update(pods=["pod1"])],
     "honest_answers": [
         lambda h: h["run"].attempts[0].update(status=500),
+        lambda h: h["stream"].reply.update(exit_code=137),
         lambda h: h["run"].attempts[0].update(retry_after=None),
         lambda h: change(h["unsure"], outcome="refused", reply={"code": "SANDBOX_NOT_RUNNING"}),
     ],

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from api import joined, ok, read_events, refused
+from api import Sandbox, joined, ok, read_events, refused
 from checker import check
 from deployment import POOL_SIZE, SETTINGS
 from host import locked
 from mcp_servers import Server
+from network import DEAFEN
 from nodes import PATIENCE
 from stack import SERVICES, eventually
 from trial import Trial
@@ -98,14 +99,46 @@ def test_a_partitioned_leader_is_replaced_and_the_pool_never_overflows(deploymen
     await_full_pool(deployment)
 
 
+def test_a_leader_that_loses_postgres_hands_on_the_pools_and_its_callers(deployment, trial, tenant):
+    (old,) = eventually(lambda: len(found := leaders(deployment)) == 1 and found, PATIENCE)
+    (new,) = set(deployment.replicas("pool-manager")) - {old}
+    with new.killed():
+        for gateway in deployment.replicas("api-gateway"):
+            caller = through(trial, gateway)
+            caller.stop(caller.create(memory="200Mi"))
+    new.await_ready()
+    with deployment.network.cut(old.name, "refuse", ["postgres"]):
+        tenant.stop(tenant.create(memory="200Mi"))
+        eventually(lambda: leaders(deployment) == [new], PATIENCE)
+        eventually(lambda: is_warm(tenant), PATIENCE)
+        await_full_pool(deployment)
+
+
 @pytest.mark.parametrize("service", ["exec-proxy", "pool-manager"])
 def test_a_create_goes_on_when_the_replica_that_it_calls_falls_silent(deployment, trial, service):
     gateway = deployment.nodes["api-gateway-1"]
     tenant = through(trial, gateway)
+    tenant.client.first_timeout = PATIENCE  # or it would leave before the reply that is judged
     tenant.stop(tenant.create(memory="200Mi"))
     with deployment.network.cut(gateway.name, "silence", deployment.sockets_of(service)):
         sandbox = tenant.create(memory="200Mi")
     assert f"the {service.replace('-', ' ')} is unavailable" not in refusals(tenant, "create")
+    tenant.stop(sandbox)
+
+
+def test_a_write_that_is_repeated_does_not_undo_a_later_one(deployment, trial):
+    node = deployment.nodes["api-gateway-1"]
+    tenant = through(trial, node)
+    sandbox = tenant.create()
+    box = Sandbox(tenant.client.gateways[node.name], {"sandbox_id": sandbox})
+    note = deployment.dir / f"sandboxes/pods/{pod_of(deployment, sandbox)}/files/workspace/note"
+    proxies = deployment.sockets_of("exec-proxy")
+    with deployment.network.cut(node.name, DEAFEN, proxies), ThreadPoolExecutor() as threads:
+        write = threads.submit(box.write, {"note": b"old"})
+        eventually(note.exists, PATIENCE)
+        note.write_text("new")
+        ok(write.result())
+    assert note.read_text() == "new"
     tenant.stop(sandbox)
 
 

@@ -162,3 +162,4 @@ def survive(deployment, seed, rounds):
     # A load that met no fault, or was never looked at, would prove nothing.
     assert any(len(op.attempts) > 1 for op in history.operations if op.sandbox)
     assert len(history.acknowledged("inspect")) > 5
+    assert history.fetched

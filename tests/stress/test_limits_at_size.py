@@ -96,6 +96,16 @@ def test_endless_input(stack, box, capped, method, path, headers, status, word, 
     assert word in ok(reply, status)["error"]["message"] and is_early
 
 
+def test_an_endless_upload(stack, owner, capped):
+    capped(64)
+    box = owner.create(ephemeral_storage="64Mi")
+    path = f"{box.path}/files/upload?path=endless"
+    reply, is_early = send_until_answered(stack, owner.key, "PUT", path, CHUNKED, chunks(1024))
+    assert "ephemeral_storage" in ok(reply, 413)["error"]["message"] and is_early
+    assert box.output("ls -A") == ""
+    box.stop()
+
+
 @pytest.mark.parametrize("unit, word", [(b"[", "64 levels"), (b"0,", "100000 values")])
 def test_the_largest_body_of_tiny_values(owner, capped, unit, word):
     capped(160)

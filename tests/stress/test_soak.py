@@ -15,7 +15,7 @@ from host import agent_of, family, supervisor_of
 from replica import Replica
 from stack import BIN, SERVICES, Stack, running
 
-ROUND_SECONDS = 4
+ROUND_SECONDS = 1
 FEW_ROUNDS = 16
 
 
