@@ -1,6 +1,7 @@
 #include "loan.h"
 
 #include "../safe_text.h"
+#include "common/text.h"
 #include "request.h"
 
 /* The server cuts it to the plan's longest. */
@@ -18,7 +19,7 @@ int loan_create(struct loan *loan, struct api_client *api, const cJSON *fields, 
     int r = api_call(api, "POST", "/sandbox/create", request, &sandbox, err);
     if (r < 0)
         return r;
-    const char *id = request_encode(api->arena, json_get_text(sandbox, "sandbox_id", "-"));
+    const char *id = text_percent_encode(api->arena, json_get_text(sandbox, "sandbox_id", "-"));
     *loan = (struct loan){api, arena_printf(api->arena, "/sandbox/%s", id), sandbox};
     return 0;
 }

@@ -2,23 +2,15 @@
 
 #include "../safe_text.h"
 #include "../table.h"
-#include "common/fetch.h"
 #include "common/text.h"
 #include "view.h"
 
 #define USUAL_PAGE_SIZE 100
 
-const char *request_encode(struct arena *arena, const char *text)
-{
-    cleanup_buffer struct buffer encoded = {0};
-    fetch_append_encoded(&encoded, text);
-    return arena_copy(arena, buffer_slice(&encoded));
-}
-
 static const char *encode_name(struct arena *arena, const cJSON *fields, const char *field)
 {
     struct slice name = text_trim(slice_of(json_get_text(fields, field, "")));
-    return request_encode(arena, arena_copy(arena, name));
+    return text_percent_encode(arena, arena_copy(arena, name));
 }
 
 const char *request_name(struct invocation *invocation, const char *field)
@@ -45,8 +37,8 @@ static void append_query(struct arena *arena, struct buffer *target, const cJSON
         const char *value =
             cJSON_IsString(field) ? field->valuestring : json_print(arena, field).data;
         const char *separator = strchr(buffer_text(target), '?') ? "&" : "?";
-        buffer_printf(target, "%s%s=%s", separator, request_encode(arena, name),
-                      request_encode(arena, value));
+        buffer_printf(target, "%s%s=%s", separator, text_percent_encode(arena, name),
+                      text_percent_encode(arena, value));
     }
 }
 

@@ -18,7 +18,5 @@ int request_show(struct invocation *invocation, const cJSON *reply);
 MUST_CHECK int request_list(struct api_client *api, const struct api_request *request,
                             const cJSON *fields, cJSON **ret, struct error *err);
 
-/* `text` as a part of a path or a query. Does not suspend. */
-const char *request_encode(struct arena *arena, const char *text);
-/* The same for a field that is an id or a name, without the white space around it. */
+/* A field that is an id or a name, percent-encoded, without the white space around it. */
 const char *request_name(struct invocation *invocation, const char *field);

@@ -2,6 +2,7 @@
 #include "../client/request.h"
 #include "catalogue.h"
 #include "common/crypto.h"
+#include "common/text.h"
 
 #define LOOKUP_PATIENCE_MS 1000
 
@@ -64,7 +65,7 @@ static void offer_sandboxes(struct arena *arena, const char *dir, const char *ty
         /* A shell puts it on the command line as it is. */
         const char *id = json_get_text(sandbox, "sandbox_id", "");
         if (crypto_could_be_id(id))
-            offer(typed, id, request_encode(arena, json_get_text(sandbox, "status", "")));
+            offer(typed, id, text_percent_encode(arena, json_get_text(sandbox, "status", "")));
     }
 }
 

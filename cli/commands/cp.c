@@ -25,8 +25,9 @@ static struct place read_place(struct arena *arena, const char *text)
 
 static const char *files_route(struct arena *arena, struct place place, const char *action)
 {
-    return arena_printf(arena, "/sandbox/%s/files/%s?path=%s", request_encode(arena, place.sandbox),
-                        action, request_encode(arena, place.path));
+    return arena_printf(arena, "/sandbox/%s/files/%s?path=%s",
+                        text_percent_encode(arena, place.sandbox), action,
+                        text_percent_encode(arena, place.path));
 }
 
 /* Where the source goes, as with `cp -r`. The name is the user's, and never the sandbox's. */

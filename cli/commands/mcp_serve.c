@@ -195,7 +195,7 @@ static const char *endpoint_at(struct arena *arena, const char *url)
     buffer_printf(&endpoint, "%.*s/mcp", (int)size, url);
     if (given.sandbox_id) {
         buffer_append_text(&endpoint, "?sandbox_id=");
-        fetch_append_encoded(&endpoint, given.sandbox_id);
+        text_append_percent_encoded(&endpoint, given.sandbox_id);
     }
     return arena_strdup(arena, buffer_text(&endpoint));
 }

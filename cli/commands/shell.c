@@ -7,6 +7,7 @@
 #include "../client/loan.h"
 #include "../client/request.h"
 #include "../client/terminal.h"
+#include "common/text.h"
 
 /* Dragging a window's edge makes many sizes, and each request counts against the plan's rate. */
 #define RESIZE_PAUSE_MS 250
@@ -73,7 +74,7 @@ static int start_process(struct invocation *invocation, const struct loan *loan,
     int r = loan_call(loan, "POST", "/processes", request, &process, err);
     if (r == 0)
         *ret = arena_printf(arena, "%s/processes/%s", loan->path,
-                            request_encode(arena, json_get_text(process, "process_id", "-")));
+                            text_percent_encode(arena, json_get_text(process, "process_id", "-")));
     return r;
 }
 

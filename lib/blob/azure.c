@@ -2,6 +2,7 @@
 #include "blob/cloud.h"
 #include "blob/signature.h"
 #include "common/base64.h"
+#include "common/text.h"
 
 #define HOUR_MS INT64_C(3600000)
 /* Until it is renewed, halfway through, it outlasts any URL. */
@@ -18,7 +19,7 @@ static int exchange_token(struct arena *arena, struct credential *ret, struct er
     if (r < 0)
         return r;
     const char *url = arena_printf(arena, "%s/%s/oauth2/v2.0/token", blob_config.azure.authority,
-                                   as_percent_encoded(arena, blob_config.azure.tenant_id));
+                                   text_percent_encode(arena, blob_config.azure.tenant_id));
     const struct cloud_request request = cloud_form(
         arena, url,
         PARAMETERS(

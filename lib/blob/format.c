@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "common/base64.h"
-#include "common/fetch.h"
+#include "common/clock.h"
 #include "common/text.h"
 
 static const char *find(const char *start, const char *end, const char *text)
@@ -95,21 +95,10 @@ const char *as_hex(struct arena *arena, struct slice bytes)
     return text;
 }
 
-const char *as_percent_encoded(struct arena *arena, const char *text)
-{
-    cleanup_buffer struct buffer encoded = {0};
-    fetch_append_encoded(&encoded, text);
-    return arena_copy(arena, buffer_slice(&encoded));
-}
-
 const char *as_query(struct arena *arena, const struct parameter *parameters)
 {
     cleanup_buffer struct buffer query = {0};
-    for (; parameters && parameters->name; parameters++) {
-        if (!parameters->value)
-            continue;
-        buffer_printf(&query, "%s%s=", query.size ? "&" : "", parameters->name);
-        fetch_append_encoded(&query, parameters->value);
-    }
+    for (; parameters && parameters->name; parameters++)
+        text_append_parameter(&query, parameters->name, parameters->value);
     return arena_copy(arena, buffer_slice(&query));
 }

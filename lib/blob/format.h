@@ -16,7 +16,6 @@ int64_t date_parse(const char *text);
 const char *as_base64(struct arena *arena, struct slice bytes);
 const char *as_base64url(struct arena *arena, struct slice bytes);
 const char *as_hex(struct arena *arena, struct slice bytes);
-const char *as_percent_encoded(struct arena *arena, const char *text);
 
 /* A list of these ends with a zeroed one. One without a value is left out. */
 struct parameter {

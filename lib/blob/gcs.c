@@ -2,6 +2,7 @@
 #include "blob/cloud.h"
 #include "blob/google_account.h"
 #include "blob/signature.h"
+#include "common/text.h"
 
 static const char *objects_url;
 
@@ -16,7 +17,7 @@ static int configure(const char **ret_url, struct error *err)
 
 static const char *deletion_url(struct arena *arena, const char *name)
 {
-    return arena_printf(arena, "%s/%s", objects_url, as_percent_encoded(arena, name));
+    return arena_printf(arena, "%s/%s", objects_url, text_percent_encode(arena, name));
 }
 
 static int presign(const char *object_url, const char *name, const struct blob_grant *grant,

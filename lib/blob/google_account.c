@@ -56,7 +56,7 @@ static int sign_through_iam(const char *email, const char *text, struct arena *a
     const struct cloud_request request = {
         "POST",
         arena_printf(arena, "%s/v1/projects/-/serviceAccounts/%s:signBlob",
-                     blob_config.google.iam_endpoint, as_percent_encoded(arena, email)),
+                     blob_config.google.iam_endpoint, text_percent_encode(arena, email)),
         .headers = {{"content-type", "application/json"}},
         .body =
             slice_of(arena_printf(arena, "{\"payload\":\"%s\"}", as_base64(arena, slice_of(text)))),

@@ -1,6 +1,5 @@
 #include "common/fetch.h"
 
-#include <ctype.h>
 #include <uv.h>
 
 #define MOST_IDLE_CONNECTIONS 32L
@@ -282,14 +281,4 @@ void fetch_done(struct fetch *fetch)
     curl_slist_free_all(fetch->connect_to);
     buffer_clear(&fetch->received);
     *fetch = (struct fetch){0};
-}
-
-void fetch_append_encoded(struct buffer *out, const char *text)
-{
-    for (; *text; text++) {
-        if (isalnum((unsigned char)*text) || strchr("-._~", *text))
-            buffer_append(out, text, 1);
-        else
-            buffer_printf(out, "%%%02X", (unsigned char)*text);
-    }
 }

@@ -78,6 +78,3 @@ const char *fetch_header(const struct fetch *fetch, const char *name);
 /* Breaks it off if need be. */
 void fetch_done(struct fetch *fetch);
 #define cleanup_fetch CLEANUP(fetch_done)
-
-/* Percent-encodes all but letters, digits and "-._~", for a query or a form. */
-void fetch_append_encoded(struct buffer *out, const char *text);

@@ -134,6 +134,33 @@ void text_to_hex(const void *bytes, size_t size, char *out)
     *out = '\0';
 }
 
+void text_append_percent_encoded(struct buffer *out, const char *text)
+{
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr("-._~", *text))
+            buffer_append(out, text, 1);
+        else
+            buffer_printf(out, "%%%02X", (unsigned char)*text);
+    }
+}
+
+const char *text_percent_encode(struct arena *arena, const char *text)
+{
+    cleanup_buffer struct buffer encoded = {0};
+    text_append_percent_encoded(&encoded, text);
+    return arena_copy(arena, buffer_slice(&encoded));
+}
+
+void text_append_parameter(struct buffer *form, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    buffer_append_text(form, form->size ? "&" : "");
+    text_append_percent_encoded(form, name);
+    buffer_append_text(form, "=");
+    text_append_percent_encoded(form, value);
+}
+
 bool text_percent_decode(char *text, bool is_form)
 {
     char *out = text;

@@ -1,6 +1,7 @@
 /* Bytes as text: UTF-8, JSON strings, hex, percent-encoding, numbers and quantities. */
 #pragma once
 
+#include "common/arena.h"
 #include "common/buffer.h"
 
 bool utf8_is_valid(struct slice bytes);
@@ -17,6 +18,11 @@ void text_append_escaped(struct buffer *out, struct slice bytes);
 /* `out` holds 2 * size + 1 bytes. */
 void text_to_hex(const void *bytes, size_t size, char *out);
 
+/* Both percent-encode all but letters, digits and "-._~", for a part of a path or a query. */
+void text_append_percent_encoded(struct buffer *out, const char *text);
+const char *text_percent_encode(struct arena *arena, const char *text);
+/* Adds name=value, encoded likewise, to a query or a form, unless `value` is NULL. */
+void text_append_parameter(struct buffer *form, const char *name, const char *value);
 /* Decodes %XX in place, and `+` too if `is_form`. False for a broken escape or an encoded NUL. */
 MUST_CHECK bool text_percent_decode(char *text, bool is_form);
 

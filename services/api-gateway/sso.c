@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "common/fetch.h"
 #include "common/text.h"
 #include "ops/account/token.h"
 #include "ops/sso/operations.h"
@@ -89,12 +88,8 @@ static void return_to_page(struct http_exchange *exchange, const cJSON *outcome)
 {
     cleanup_buffer struct buffer fragment = {0};
     const cJSON *field;
-    cJSON_ArrayForEach(field, outcome) {
-        if (!cJSON_IsString(field))
-            continue;
-        buffer_printf(&fragment, "%s%s=", fragment.size ? "&" : "", field->string);
-        fetch_append_encoded(&fragment, field->valuestring);
-    }
+    cJSON_ArrayForEach(field, outcome)
+        text_append_parameter(&fragment, field->string, cJSON_GetStringValue(field));
     redirect(exchange, arena_printf(&exchange->arena, "%s#%s", sso_config.return_url,
                                     buffer_text(&fragment)));
 }

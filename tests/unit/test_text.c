@@ -150,6 +150,15 @@ static void a_stray_byte_is_found_anywhere_in_ascii(void **state)
     }
 }
 
+static void a_form_encodes_names_and_values_and_skips_what_has_none(void **state)
+{
+    cleanup_buffer struct buffer form = {0};
+    text_append_parameter(&form, "absent", NULL);
+    text_append_parameter(&form, "items[0]", "a b&c=\xC3\xA9/-._~");
+    text_append_parameter(&form, "empty", "");
+    assert_string_equal(buffer_text(&form), "items%5B0%5D=a%20b%26c%3D%C3%A9%2F-._~&empty=");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +168,7 @@ int main(void)
         cmocka_unit_test(encoding_in_pieces_equals_encoding_at_once),
         cmocka_unit_test(base64_is_decoded_whole_or_refused),
         cmocka_unit_test(a_stray_byte_is_found_anywhere_in_ascii),
+        cmocka_unit_test(a_form_encodes_names_and_values_and_skips_what_has_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "common/crypto.h"
-#include "common/fetch.h"
 #include "common/text.h"
 #include "ops/account/origin.h"
 #include "ops/artifact/content.h"
@@ -113,11 +112,10 @@ static int sign_at_gateway(struct call *call, const struct artifact *artifact, i
 static const char *sign_at_store(struct call *call, struct blob_store *store,
                                  const struct artifact *artifact, int64_t seconds)
 {
-    cleanup_buffer struct buffer disposition = {0};
-    buffer_append_text(&disposition, "attachment; filename*=UTF-8''");
-    fetch_append_encoded(&disposition, file_name_of(artifact));
-    const struct blob_grant grant = {seconds, artifact->label.content_type,
-                                     buffer_text(&disposition)};
+    const char *disposition =
+        arena_printf(call->arena, "attachment; filename*=UTF-8''%s",
+                     text_percent_encode(call->arena, file_name_of(artifact)));
+    const struct blob_grant grant = {seconds, artifact->label.content_type, disposition};
     const char *url = NULL;
     struct error logged = {0};
     return blob_presign(store, artifact->bytes.key, &grant, call->arena, &url, &logged) == 0 ? url

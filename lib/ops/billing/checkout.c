@@ -1,6 +1,7 @@
 /* The calls that send an admin to Stripe's own pages. */
 #include <strings.h>
 
+#include "common/text.h"
 #include "ops/billing/operations.h"
 #include "ops/billing/settings.h"
 #include "ops/billing/stripe.h"
@@ -77,8 +78,8 @@ static int load_with_customer(struct call *call, struct billing_account *ret, st
     if (r < 0 || ret->customer_id)
         return r;
     cleanup_buffer struct buffer form = {0};
-    stripe_add(&form, "description", ret->name);
-    stripe_add(&form, "metadata[emberpod_org_id]", org_id);
+    text_append_parameter(&form, "description", ret->name);
+    text_append_parameter(&form, "metadata[emberpod_org_id]", org_id);
     const cJSON *customer = NULL;
     const char *id = NULL;
     r = stripe_post(call->arena, "/v1/customers", &form, &customer, err);
@@ -109,18 +110,19 @@ static int begin_checkout(struct call *call, const char *customer_id,
 {
     const struct request *request = call->request;
     cleanup_buffer struct buffer form = {0};
-    stripe_add(&form, "mode", "subscription");
-    stripe_add(&form, "customer", customer_id);
-    stripe_add(&form, "client_reference_id", call->caller.actor.org_id);
-    stripe_add(&form, "success_url", request->success_url);
-    stripe_add(&form, "cancel_url", request->cancel_url);
-    stripe_add(&form, "metadata[" SUBSCRIPTION_PLAN_KEY "]", price->name);
-    stripe_add(&form, "subscription_data[metadata][" SUBSCRIPTION_PLAN_KEY "]", price->name);
-    stripe_add(&form, "line_items[0][price]", price->id);
-    stripe_add(&form, "line_items[0][quantity]", "1");
+    text_append_parameter(&form, "mode", "subscription");
+    text_append_parameter(&form, "customer", customer_id);
+    text_append_parameter(&form, "client_reference_id", call->caller.actor.org_id);
+    text_append_parameter(&form, "success_url", request->success_url);
+    text_append_parameter(&form, "cancel_url", request->cancel_url);
+    text_append_parameter(&form, "metadata[" SUBSCRIPTION_PLAN_KEY "]", price->name);
+    text_append_parameter(&form, "subscription_data[metadata][" SUBSCRIPTION_PLAN_KEY "]",
+                          price->name);
+    text_append_parameter(&form, "line_items[0][price]", price->id);
+    text_append_parameter(&form, "line_items[0][quantity]", "1");
     for (int i = 0; i < BILLED_DIMENSIONS; i++)
-        stripe_add(&form, arena_printf(call->arena, "line_items[%d][price]", i + 1),
-                   billing_config.usage_prices[i].id);
+        text_append_parameter(&form, arena_printf(call->arena, "line_items[%d][price]", i + 1),
+                              billing_config.usage_prices[i].id);
 
     const cJSON *session = NULL;
     const char *url = NULL;
@@ -145,10 +147,10 @@ static int change_plan(struct call *call, const struct live_subscription *live,
         return 0;
 
     cleanup_buffer struct buffer form = {0};
-    stripe_add(&form, "items[0][id]", live->plan_item_id);
-    stripe_add(&form, "items[0][price]", price->id);
-    stripe_add(&form, "metadata[" SUBSCRIPTION_PLAN_KEY "]", price->name);
-    stripe_add(&form, "proration_behavior", "create_prorations");
+    text_append_parameter(&form, "items[0][id]", live->plan_item_id);
+    text_append_parameter(&form, "items[0][price]", price->id);
+    text_append_parameter(&form, "metadata[" SUBSCRIPTION_PLAN_KEY "]", price->name);
+    text_append_parameter(&form, "proration_behavior", "create_prorations");
     return stripe_post(call->arena,
                        stripe_path(call->arena, "/v1/subscriptions/", live->state.id, ""), &form,
                        &(const cJSON *){NULL}, err);
@@ -197,8 +199,8 @@ static int open_portal(struct call *call, struct error *err)
         return r;
 
     cleanup_buffer struct buffer form = {0};
-    stripe_add(&form, "customer", account.customer_id);
-    stripe_add(&form, "return_url", request->return_url);
+    text_append_parameter(&form, "customer", account.customer_id);
+    text_append_parameter(&form, "return_url", request->return_url);
     const cJSON *session = NULL;
     const char *url = NULL;
     r = stripe_post(call->arena, "/v1/billing_portal/sessions", &form, &session, err);

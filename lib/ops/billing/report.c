@@ -22,10 +22,11 @@ static int send_one(const struct meter_report *report, struct error *err)
 {
     cleanup_arena struct arena arena = {0};
     cleanup_buffer struct buffer form = {0};
-    stripe_add(&form, "event_name", arena_printf(&arena, "emberpod_%s", report->dimension));
-    stripe_add(&form, "identifier", report->identifier);
-    stripe_add(&form, "payload[stripe_customer_id]", report->customer_id);
-    stripe_add(&form, "payload[value]", INT_TEXT(report->micros));
+    text_append_parameter(&form, "event_name",
+                          arena_printf(&arena, "emberpod_%s", report->dimension));
+    text_append_parameter(&form, "identifier", report->identifier);
+    text_append_parameter(&form, "payload[stripe_customer_id]", report->customer_id);
+    text_append_parameter(&form, "payload[value]", INT_TEXT(report->micros));
     int r = stripe_post(&arena, "/v1/billing/meter_events", &form, &(const cJSON *){NULL}, err);
     return r == 0 || r == -EEXIST ? meter_report_remove(report->identifier, err) : r;
 }

@@ -16,21 +16,9 @@
 static struct metric requests = {
     "emberpod_stripe_requests_total", METRIC_COUNTER, "Requests to Stripe.", {"outcome"}};
 
-void stripe_add(struct buffer *form, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    buffer_append_text(form, form->size ? "&" : "");
-    fetch_append_encoded(form, name);
-    buffer_append_text(form, "=");
-    fetch_append_encoded(form, value);
-}
-
 const char *stripe_path(struct arena *arena, const char *prefix, const char *id, const char *suffix)
 {
-    cleanup_buffer struct buffer encoded = {0};
-    fetch_append_encoded(&encoded, id);
-    return arena_printf(arena, "%s%s%s", prefix, buffer_text(&encoded), suffix);
+    return arena_printf(arena, "%s%s%s", prefix, text_percent_encode(arena, id), suffix);
 }
 
 static int fail(int r, struct error *err)
@@ -128,10 +116,10 @@ int stripe_list(struct arena *arena, const char *path, struct stripe_filter filt
                 const cJSON **ret_page, struct error *err)
 {
     cleanup_buffer struct buffer query = {0};
-    stripe_add(&query, "customer", filter.customer_id);
-    stripe_add(&query, "status", filter.status);
-    stripe_add(&query, "starting_after", filter.starting_after);
-    stripe_add(&query, "limit", INT_TEXT(filter.limit ?: STRIPE_LARGEST_PAGE));
+    text_append_parameter(&query, "customer", filter.customer_id);
+    text_append_parameter(&query, "status", filter.status);
+    text_append_parameter(&query, "starting_after", filter.starting_after);
+    text_append_parameter(&query, "limit", INT_TEXT(filter.limit ?: STRIPE_LARGEST_PAGE));
     const char *url =
         arena_printf(arena, "%s%s?%s", billing_config.api_url, path, buffer_text(&query));
     const cJSON *page = NULL;

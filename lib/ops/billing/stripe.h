@@ -14,8 +14,6 @@ struct stripe_filter {
     int64_t limit;
 };
 
-/* Adds a parameter, unless `value` is NULL. */
-void stripe_add(struct buffer *form, const char *name, const char *value);
 /* `prefix`, an id of Stripe's and `suffix`, in `arena`. */
 const char *stripe_path(struct arena *arena, const char *prefix, const char *id,
                         const char *suffix);

@@ -2,13 +2,7 @@
 
 #include <strings.h>
 
-#include "common/fetch.h"
-
-static void append_parameter(struct buffer *out, const char *name, const char *value)
-{
-    buffer_printf(out, "&%s=", name);
-    fetch_append_encoded(out, value);
-}
+#include "common/text.h"
 
 static bool is_github_name(const char *name, size_t size)
 {
@@ -32,8 +26,8 @@ static void github_search(struct buffer *out, const struct proposal *proposal)
         xasprintf("%.*s", (int)strcspn(proposal->project, "/"), proposal->project);
     cleanup_free char *head = xasprintf("%s:%s", proposal->head_owner ?: own, proposal->head);
     buffer_append_text(out, "state=open");
-    append_parameter(out, "head", head);
-    append_parameter(out, "base", proposal->base);
+    text_append_parameter(out, "head", head);
+    text_append_parameter(out, "base", proposal->base);
 }
 
 static void github_describe(struct arena *arena, const struct proposal *proposal, cJSON *out)
@@ -51,15 +45,15 @@ static void github_describe(struct arena *arena, const struct proposal *proposal
 static bool gitlab_project(struct buffer *out, const char *project)
 {
     buffer_append_text(out, "/projects/");
-    fetch_append_encoded(out, project);
+    text_append_percent_encoded(out, project);
     return strchr(project, '/') && !strstr(project, "/-/");
 }
 
 static void gitlab_search(struct buffer *out, const struct proposal *proposal)
 {
     buffer_append_text(out, "state=opened");
-    append_parameter(out, "source_branch", proposal->head);
-    append_parameter(out, "target_branch", proposal->base);
+    text_append_parameter(out, "source_branch", proposal->head);
+    text_append_parameter(out, "target_branch", proposal->base);
 }
 
 static void gitlab_describe(struct arena *arena, const struct proposal *proposal, cJSON *out)

@@ -4,6 +4,7 @@
 #include "common/crypto.h"
 #include "common/fetch.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "ops/sso/id_token.h"
 #include "ops/sso/settings.h"
 #include "protocol/errors.h"
@@ -115,12 +116,6 @@ static int discover(struct arena *arena, struct endpoints *ret, struct error *er
     return 0;
 }
 
-static void add_pair(struct buffer *form, const char *name, const char *value)
-{
-    buffer_printf(form, "%s%s=", form->size ? "&" : "", name);
-    fetch_append_encoded(form, value);
-}
-
 int provider_login_url(struct arena *arena, const struct sso_attempt *attempt, const char **ret,
                        struct error *err)
 {
@@ -132,12 +127,12 @@ int provider_login_url(struct arena *arena, const struct sso_attempt *attempt, c
     uint8_t digest[SHA256_SIZE];
     crypto_sha256((struct slice[]){slice_of(attempt->verifier)}, 1, digest);
     cleanup_buffer struct buffer query = {0};
-    add_pair(&query, "response_type", "code");
-    add_pair(&query, "client_id", sso_config.client_id);
-    add_pair(&query, "redirect_uri", sso_config.redirect_url);
-    add_pair(&query, "scope", "openid email profile");
-    add_pair(&query, "state", attempt->state);
-    add_pair(&query, "nonce", attempt->nonce);
+    text_append_parameter(&query, "response_type", "code");
+    text_append_parameter(&query, "client_id", sso_config.client_id);
+    text_append_parameter(&query, "redirect_uri", sso_config.redirect_url);
+    text_append_parameter(&query, "scope", "openid email profile");
+    text_append_parameter(&query, "state", attempt->state);
+    text_append_parameter(&query, "nonce", attempt->nonce);
     buffer_append_text(&query, "&code_challenge_method=S256&code_challenge=");
     base64url_append(&query, (struct slice){(const char *)digest, sizeof digest});
     *ret = arena_printf(arena, "%s%c%s", endpoints.authorization,
@@ -148,9 +143,9 @@ int provider_login_url(struct arena *arena, const struct sso_attempt *attempt, c
 static const char *basic_authorization(struct arena *arena)
 {
     cleanup_buffer struct buffer pair = {0};
-    fetch_append_encoded(&pair, sso_config.client_id);
+    text_append_percent_encoded(&pair, sso_config.client_id);
     buffer_append_text(&pair, ":");
-    fetch_append_encoded(&pair, sso_config.client_secret);
+    text_append_percent_encoded(&pair, sso_config.client_secret);
     cleanup_buffer struct buffer encoded = {0};
     base64_append(&encoded, buffer_slice(&pair));
     return arena_printf(arena, "Authorization: Basic %s", buffer_text(&encoded));
@@ -160,15 +155,15 @@ static int spend_code(struct arena *arena, const char *url, const char *code, co
                       const cJSON **ret, struct error *err)
 {
     cleanup_buffer struct buffer form = {0};
-    add_pair(&form, "grant_type", "authorization_code");
-    add_pair(&form, "code", code);
-    add_pair(&form, "code_verifier", verifier);
-    add_pair(&form, "redirect_uri", sso_config.redirect_url);
+    text_append_parameter(&form, "grant_type", "authorization_code");
+    text_append_parameter(&form, "code", code);
+    text_append_parameter(&form, "code_verifier", verifier);
+    text_append_parameter(&form, "redirect_uri", sso_config.redirect_url);
     if (sso_config.client_secret && sso_config.client_auth == SSO_SECRET_IN_HEADER)
         return ask(arena, url, basic_authorization(arena), buffer_text(&form), ret, err);
-    add_pair(&form, "client_id", sso_config.client_id);
+    text_append_parameter(&form, "client_id", sso_config.client_id);
     if (sso_config.client_secret)
-        add_pair(&form, "client_secret", sso_config.client_secret);
+        text_append_parameter(&form, "client_secret", sso_config.client_secret);
     return ask(arena, url, NULL, buffer_text(&form), ret, err);
 }
 
