@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "../admin/admin.h"
@@ -65,9 +64,7 @@ static int read_usd(struct arena *arena, int64_t *ret_micros, struct error *err)
 static int run_set(struct invocation *invocation, struct error *err)
 {
     struct arena *arena = &invocation->arena;
-    char *dimension = arena_strdup(arena, admin_operand(invocation));
-    for (char *letter = dimension; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    char *dimension = text_lower(arena_strdup(arena, admin_operand(invocation)));
     int64_t micros = 0;
     int r = read_usd(arena, &micros, err) ?: admin_begin(invocation, err);
     if (r < 0)

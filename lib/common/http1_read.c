@@ -1,7 +1,6 @@
 /* Parses HTTP/1.1. A head is gathered and checked whole before llhttp sees it. */
-#include <ctype.h>
-
 #include "common/http1.h"
+#include "common/text.h"
 
 #define MOST_INTERIM_RESPONSES 16
 
@@ -58,9 +57,7 @@ static int on_header_name(llhttp_t *parser, const char *at, size_t size)
         exchange->has_too_many_headers = true;
         return -1;
     }
-    char *name = copy_token(parser, at, size);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    char *name = text_lower(copy_token(parser, at, size));
     in->headers[in->header_count++] = (struct http_header){name, ""};
     return 0;
 }

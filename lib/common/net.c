@@ -1,6 +1,5 @@
 #include "common/net.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <sys/socket.h>
@@ -163,8 +162,7 @@ int url_parse(struct arena *arena, const char *text, int default_port, struct ur
         return error_text(err, -EINVAL, "it does not start with a scheme and ://");
     *rest = '\0';
     rest += 3;
-    for (char *letter = scheme; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    text_lower(scheme);
 
     struct url url = {.scheme = scheme, .host = "localhost", .name = "localhost", .path = ""};
     /* The last @, so that a password may hold an unescaped @ or /. A path alone has no user. */

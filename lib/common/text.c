@@ -191,6 +191,13 @@ struct slice text_trim(struct slice text)
     return text;
 }
 
+char *text_lower(char *text)
+{
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return text;
+}
+
 static bool is_word(const char *text, const char *word)
 {
     struct slice trimmed = text_trim(slice_of(text));

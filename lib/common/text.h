@@ -28,6 +28,8 @@ MUST_CHECK bool text_percent_decode(char *text, bool is_form);
 
 /* `text` without the white space around it. */
 struct slice text_trim(struct slice text);
+/* Puts its ASCII letters in lower case, in place. Returns `text`. */
+char *text_lower(char *text);
 
 /* The parsers ignore white space around the value, and write `ret` only on success. */
 MUST_CHECK bool text_to_int(const char *text, int64_t *ret);

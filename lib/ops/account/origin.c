@@ -21,9 +21,7 @@ static size_t host_size(const char *text)
 
 const char *origin_normalize(struct arena *arena, const char *text)
 {
-    char *origin = arena_copy(arena, text_trim(slice_of(text)));
-    for (char *letter = origin; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    char *origin = text_lower(arena_copy(arena, text_trim(slice_of(text))));
 
     size_t scheme_size = strspn(origin, LETTERS_AND_DIGITS "+-.");
     const char *host = after_prefix(origin + scheme_size, "://");

@@ -1,6 +1,5 @@
 #include "ops/artifact/request.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -78,9 +77,8 @@ int artifact_read_label(struct call *call, struct artifact_label *ret, struct er
 
 int artifact_read_checksum(const cJSON *value, struct arena *arena, void *member, struct error *err)
 {
-    char *text = arena_copy(arena, text_trim(slice_of(cJSON_GetStringValue(value) ?: "")));
-    for (char *letter = text; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    char *text =
+        text_lower(arena_copy(arena, text_trim(slice_of(cJSON_GetStringValue(value) ?: ""))));
     const char *hex = after_prefix(text, "sha256:") ?: text;
     if (strlen(hex) != SHA256_HEX_SIZE - 1 || hex[strspn(hex, "0123456789abcdef")])
         return error_field(err, "checksum",

@@ -1,7 +1,5 @@
 #include "ops/egress/rule.h"
 
-#include <ctype.h>
-
 #include "common/text.h"
 
 #define LONGEST_NAME 253
@@ -60,10 +58,7 @@ static const char *read_ports(char *text, struct egress_rule *rule)
 
 static char *lower_copy(struct arena *arena, const char *text)
 {
-    char *copy = arena_copy(arena, text_trim(slice_of(text)));
-    for (char *letter = copy; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return copy;
+    return text_lower(arena_copy(arena, text_trim(slice_of(text))));
 }
 
 /* Cuts what follows the host's colon off, and gives it; or NULL. */

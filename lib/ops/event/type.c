@@ -1,6 +1,5 @@
 #include "ops/event/type.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "common/text.h"
@@ -170,9 +169,7 @@ int event_selection_read(struct arena *arena, const char *field, const cJSON *wo
     bool is_list = cJSON_IsArray(words);
     for (const cJSON *word = is_list ? words->child : words; word;
          word = is_list ? word->next : NULL) {
-        char *rest = arena_strdup(arena, word->valuestring);
-        for (char *letter = rest; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
+        char *rest = text_lower(arena_strdup(arena, word->valuestring));
         for (const char *pattern; (pattern = strsep(&rest, ", \t\r\n"));) {
             if (!*pattern)
                 continue;

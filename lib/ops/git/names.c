@@ -1,6 +1,5 @@
 #include "ops/git/names.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <stdio.h>
 
@@ -58,8 +57,7 @@ bool git_url_parse(struct arena *arena, const char *text, struct git_url *ret)
     if (strstr(host, ".."))
         return false;
     cut_suffix(host, ".");
-    for (char *letter = host; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    text_lower(host);
     /* The origin becomes part of a setting's name, where "=" and "*" mean something. */
     if (!*host || host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789-_.[]:")] ||
         !reads_as_itself(arena, host))

@@ -1,6 +1,5 @@
 #include "ops/secret/secret.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "common/text.h"
@@ -104,9 +103,7 @@ static void drop_last(char *text, char unwanted)
 
 const char *secret_parse_host(struct arena *arena, const char *text)
 {
-    char *port = arena_copy(arena, text_trim(slice_of(text)));
-    for (char *letter = port; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    char *port = text_lower(arena_copy(arena, text_trim(slice_of(text))));
     port = (char *)after_prefix(port, "https://") ?: port;
     drop_last(port, '/');
     char *host = strsep(&port, ":");
