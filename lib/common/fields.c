@@ -288,19 +288,13 @@ static const struct {
     [FIELD_UNSUPPORTED] = {read_unsupported, "\"null\""},
 };
 
-static const cJSON *get_given(const cJSON *object, const char *name)
-{
-    const cJSON *value = name ? json_get(object, name) : NULL;
-    return cJSON_IsNull(value) ? NULL : value;
-}
-
 static int read_object(const struct field *fields, struct reading reading, const cJSON *object,
                        char *out)
 {
     int r = 0;
     for (const struct field *field = fields; r == 0 && field && field->name; field++) {
-        const cJSON *named = get_given(object, field->name);
-        const cJSON *aliased = get_given(object, field->alias);
+        const cJSON *named = json_get_given(object, field->name);
+        const cJSON *aliased = field->alias ? json_get_given(object, field->alias) : NULL;
         reading.field = field;
         reading.name = aliased && !named ? field->alias : field->name;
         reading.value = named ?: aliased;

@@ -343,6 +343,12 @@ const cJSON *json_get(const cJSON *object, const char *key)
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
 }
 
+const cJSON *json_get_given(const cJSON *object, const char *key)
+{
+    const cJSON *value = json_get(object, key);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
 const char *json_get_text(const cJSON *object, const char *key, const char *fallback)
 {
     return cJSON_GetStringValue(json_get(object, key)) ?: fallback;

@@ -42,6 +42,8 @@ struct slice json_print(struct arena *arena, const cJSON *json);
 
 /* Getters match keys exactly, accept a NULL object, and treat a wrong type as absent. */
 const cJSON *json_get(const cJSON *object, const char *key);
+/* NULL for JSON's null too, which typed clients send for what they leave out. */
+const cJSON *json_get_given(const cJSON *object, const char *key);
 const char *json_get_text(const cJSON *object, const char *key, const char *fallback);
 int64_t json_get_int(const cJSON *object, const char *key, int64_t fallback);
 /* Whether it is a whole number that a double holds exactly. */

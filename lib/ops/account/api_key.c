@@ -149,14 +149,12 @@ static int refuse_misnamed_bounds(const cJSON *input, struct error *err)
 {
     static const char *const names[] = {"scope",     "permissions", "expires",       "expires_at",
                                         "expiresAt", "expiresIn",   "expiresInDays", "ttl"};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        const cJSON *value = json_get(input, names[i]);
-        if (value && !cJSON_IsNull(value))
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (json_get_given(input, names[i]))
             return error_field(err, names[i],
                                "%s is no field; a key is limited by scopes, and by expires_in_days "
                                "or expires_in (seconds)",
                                names[i]);
-    }
     return 0;
 }
 

@@ -51,8 +51,7 @@ static cJSON *describe_for_agent(const struct call *call)
     json_add_text(json, "name", request->name);
     if (request->status)
         json_add_text(json, "outcomes", record_outcomes_of(call->arena, request->status));
-    const cJSON *background = json_get(call->input, "background");
-    if (background && !cJSON_IsNull(background))
+    if (json_get_given(call->input, "background"))
         json_add_bool(json, request->is_background ? "skip_executions" : "skip_background", true);
     return json;
 }

@@ -159,31 +159,16 @@ static int check_bound_value(const char *value, struct error *err)
     return 0;
 }
 
-/* Typed clients send null for what they leave out. */
-static bool mentions(const cJSON *input, const char *field)
-{
-    const cJSON *value = json_get(input, field);
-    return value && !cJSON_IsNull(value);
-}
-
 /* Only [] lifts a restriction: "" is what a script sends when its variable is not set. */
 static int apply_lines(const cJSON *input, const char *field, const char *given,
                        const char **member, struct error *err)
 {
-    if (!mentions(input, field))
+    if (!json_get_given(input, field))
         return 0;
     if (!given && !cJSON_IsArray(json_get(input, field)))
         return error_field(err, field, "%s must be a list of strings; [] stands for none", field);
     *member = given ?: "";
     return 0;
-}
-
-static bool is_field(const char *name)
-{
-    const struct field *field = secret_create_fields;
-    while (field->name && !streq(field->name, name))
-        field++;
-    return field->name;
 }
 
 /* To ignore `host`, like other unknown fields, would give the value itself to every sandbox. */
@@ -193,7 +178,7 @@ static int refuse_misnamed_restriction(const cJSON *input, struct error *err)
                                         "expir", "host", "pattern"};
     const cJSON *item;
     cJSON_ArrayForEach(item, input) {
-        if (is_field(item->string) || cJSON_IsNull(item))
+        if (fields_include(secret_create_fields, item->string) || cJSON_IsNull(item))
             continue;
         for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
             if (strcasestr(item->string, stems[i]))
@@ -221,7 +206,7 @@ int secret_apply_request(struct arena *arena, const struct secret_request *reque
                            err);
     if (r < 0)
         return r;
-    if (mentions(input, "expires_at"))
+    if (json_get_given(input, "expires_at"))
         secret->expires_at = request->expires_at;
     if (!secret_is_bound(secret))
         return secret_seal(arena, secret, value, err);

@@ -49,12 +49,6 @@ static const struct field create_fields[] = {
 
 static const struct field update_fields[] = {LABEL_FIELDS, {0}};
 
-static bool is_given(const struct call *call, const char *name)
-{
-    const cJSON *value = json_get(call->input, name);
-    return value && !cJSON_IsNull(value);
-}
-
 /* Unknown fields are ignored, but without these the template would not be the one that was meant.
  */
 static int refuse_misnamed(const struct call *call, struct error *err)
@@ -70,10 +64,11 @@ static int refuse_misnamed(const struct call *call, struct error *err)
         {"dockerfile", "use image, or setup"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
-        if (is_given(call, mistakes[i].name))
+        if (json_get_given(call->input, mistakes[i].name))
             return error_field(err, mistakes[i].name, "%s is no field of a template; %s",
                                mistakes[i].name, mistakes[i].advice);
-    if (cJSON_GetArraySize(json_get(call->input, "env_names")) > 0 && !is_given(call, "env"))
+    if (cJSON_GetArraySize(json_get(call->input, "env_names")) > 0 &&
+        !json_get_given(call->input, "env"))
         return error_field(err, "env_names",
                            "env_names keeps no values; give env again, or {} for no variables");
     return 0;
@@ -82,7 +77,7 @@ static int refuse_misnamed(const struct call *call, struct error *err)
 static int refuse_recipe(const struct call *call, struct error *err)
 {
     for (const struct field *field = REPLACE_FIELDS; field->name; field++)
-        if (!fields_include(update_fields, field->name) && is_given(call, field->name))
+        if (!fields_include(update_fields, field->name) && json_get_given(call->input, field->name))
             return error_field(err, field->name,
                                "%s needs a new build; PUT the template with its whole recipe",
                                field->name);

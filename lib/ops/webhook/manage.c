@@ -157,8 +157,7 @@ static int update(struct call *call, struct error *err)
     if (r < 0)
         return r;
 
-    const cJSON *enabled = json_get(call->input, "enabled");
-    bool switches = enabled && !cJSON_IsNull(enabled);
+    bool switches = json_get_given(call->input, "enabled");
     if (switches)
         json_add_bool(call->event_details, "enabled", changes->is_enabled);
     struct journal journal = call_journal(call);

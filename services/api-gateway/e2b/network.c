@@ -25,8 +25,8 @@ static bool is_everything(const cJSON *rule)
 
 static int read_list(const cJSON *network, const char *key, const cJSON **ret, struct error *err)
 {
-    const cJSON *list = json_get(network, key);
-    if (list && !cJSON_IsNull(list) && !cJSON_IsArray(list))
+    const cJSON *list = json_get_given(network, key);
+    if (list && !cJSON_IsArray(list))
         return error_field(err, key, "%s must be a list", key);
     *ret = list && list->child ? list : NULL;
     return 0;
@@ -63,8 +63,8 @@ static int read_policy(const cJSON *network, const cJSON *has_internet, cJSON *p
 int network_read_for_create(struct e2b_request *request, cJSON *create, enum port_access *ret,
                             struct error *err)
 {
-    const cJSON *network = json_get(request->input.object, "network");
-    if (network && !cJSON_IsNull(network) && !cJSON_IsObject(network))
+    const cJSON *network = json_get_given(request->input.object, "network");
+    if (network && !cJSON_IsObject(network))
         return error_field(err, "network", "network must be an object");
     if (cJSON_IsFalse(json_get(network, "exposeLocalhostPorts")))
         return error_api(
@@ -78,9 +78,8 @@ int network_read_for_create(struct e2b_request *request, cJSON *create, enum por
         return r;
     if (cJSON_GetArraySize(policy) > 1 || streq(json_get_text(policy, "default", ""), "deny"))
         json_add_reference(create, "egress", policy);
-    const cJSON *is_public = json_get(network, "allowPublicTraffic");
-    *ret = !is_public || cJSON_IsNull(is_public) || cJSON_IsTrue(is_public) ? PORTS_PUBLIC
-                                                                            : PORTS_PRIVATE;
+    const cJSON *is_public = json_get_given(network, "allowPublicTraffic");
+    *ret = !is_public || cJSON_IsTrue(is_public) ? PORTS_PUBLIC : PORTS_PRIVATE;
     return 0;
 }
 

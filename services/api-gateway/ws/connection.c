@@ -22,8 +22,8 @@ static struct metric open_connections = {"emberpod_ws_connections", METRIC_GAUGE
 
 static int read_id(struct ws_message *message, struct error *err)
 {
-    const cJSON *id = json_get(message->json, "id");
-    if (!id || cJSON_IsNull(id))
+    const cJSON *id = json_get_given(message->json, "id");
+    if (!id)
         message->id = WS_NO_ID;
     else if (json_is_int(id))
         message->id = arena_strdup(&message->arena, INT_TEXT((int64_t)id->valuedouble));

@@ -89,7 +89,7 @@ static int take_body(struct ws_call *call, struct error *err)
 
     static const char *const names[] = {"data", "text"};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        body->is_inline |= json_get(json, names[i]) && !cJSON_IsNull(json_get(json, names[i]));
+        body->is_inline |= json_get_given(json, names[i]) != NULL;
     if (!body->is_inline)
         return 0;
     int r = ws_body_append(body, json, err);
