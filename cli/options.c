@@ -61,12 +61,6 @@ static int read_number(const struct option *option, const char *text, int64_t *r
     return 0;
 }
 
-static void put_member(cJSON *object, const char *key, cJSON *value)
-{
-    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
-    cJSON_AddItemToObject(object, key, value);
-}
-
 static cJSON *object_in(cJSON *object, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(object, key) ?: cJSON_AddObjectToObject(object, key);
@@ -86,15 +80,15 @@ static int set_field(struct parser *parser, const struct option *option, const c
     switch (option->type) {
     case OPTION_FLAG:
     case OPTION_OFF:
-        put_member(parent, key, cJSON_CreateBool(option->type == OPTION_FLAG));
+        json_set(parent, key, cJSON_CreateBool(option->type == OPTION_FLAG));
         break;
     case OPTION_TEXT:
-        put_member(parent, key, cJSON_CreateString(text));
+        json_set_text(parent, key, text);
         break;
     case OPTION_INT:
         if (read_number(option, text, &number, err) < 0)
             return -EINVAL;
-        put_member(parent, key, cJSON_CreateNumber((double)number));
+        json_set(parent, key, cJSON_CreateNumber((double)number));
         break;
     case OPTION_LIST:
     case OPTION_REST:
@@ -104,14 +98,13 @@ static int set_field(struct parser *parser, const struct option *option, const c
     case OPTION_PAIRS:
         if (!equals || equals == text)
             return error_text(err, -EINVAL, "%s takes NAME=VALUE, not \"%s\"", option->name, text);
-        put_member(object_in(parent, key),
-                   arena_copy(parser->arena, (struct slice){text, equals - text}),
-                   cJSON_CreateString(equals + 1));
+        json_set_text(object_in(parent, key),
+                      arena_copy(parser->arena, (struct slice){text, equals - text}), equals + 1);
         break;
     case OPTION_JSON:
         if (json_parse(parser->arena, slice_of(text), &json, err) < 0)
             return error_text(err, -EINVAL, "%s is not valid: %s", option->name, err->message);
-        put_member(parent, key, cJSON_Duplicate(json, true));
+        json_set(parent, key, cJSON_Duplicate(json, true));
         break;
     }
     return 0;

@@ -49,8 +49,7 @@ int preferences_set(cJSON *saved, const char *name, const char *value, struct er
         return error_text(err, -EINVAL, "api-key holds a character that no key has");
     if (streq(name, "url") && clean_url(&arena, &text, err) < 0)
         return -EINVAL;
-    cJSON_DeleteItemFromObjectCaseSensitive(saved, name);
-    cJSON_AddStringToObject(saved, name, text);
+    json_set_text(saved, name, text);
     return 0;
 }
 

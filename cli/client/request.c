@@ -18,12 +18,6 @@ const char *request_name(struct invocation *invocation, const char *field)
     return encode_name(&invocation->arena, invocation->fields, field);
 }
 
-static void put(cJSON *object, const char *key, cJSON *value)
-{
-    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
-    cJSON_AddItemToObject(object, key, value);
-}
-
 static void append_query(struct arena *arena, struct buffer *target, const cJSON *fields,
                          const char *prefix)
 {
@@ -76,11 +70,11 @@ static bool turn_page(const cJSON *page, const cJSON *last, int64_t seen, cJSON 
     if (!last)
         return false;
     if (cursor)
-        put(query, "cursor", cJSON_Duplicate(cursor, false));
+        json_set(query, "cursor", cJSON_Duplicate(cursor, false));
     else if (cJSON_IsTrue(view_find(page, "pagination.has_more")) && !json_get(query, "cursor"))
-        put(query, "offset", cJSON_CreateNumber((double)seen));
+        json_set(query, "offset", cJSON_CreateNumber((double)seen));
     else if (cJSON_IsTrue(json_get(page, "has_more")))
-        put(query, "starting_after", cJSON_CreateString(json_get_text(last, "id", "")));
+        json_set_text(query, "starting_after", json_get_text(last, "id", ""));
     else
         return false;
     return true;
@@ -96,7 +90,7 @@ int request_list(struct api_client *api, const struct api_request *request, cons
     int page_size = request->page_size ?: USUAL_PAGE_SIZE;
     bool has_more = true;
     while (has_more && seen < limit) {
-        put(query, "limit", cJSON_CreateNumber((double)MIN(limit - seen, page_size)));
+        json_set(query, "limit", cJSON_CreateNumber((double)MIN(limit - seen, page_size)));
         cJSON *page = NULL;
         int r = request_call(api, request->route, query, &page, err);
         if (r < 0)
@@ -134,7 +128,7 @@ int request_send(struct invocation *invocation, cJSON **ret, struct error *err)
         return r;
     cJSON_ArrayForEach(field, defaults)
         if (!json_get(invocation->fields, field->string))
-            put(invocation->fields, field->string, cJSON_Duplicate(field, true));
+            json_set(invocation->fields, field->string, cJSON_Duplicate(field, true));
 
     if (request->is_paged)
         return request_list(&invocation->api, request, invocation->fields, ret, err);
@@ -188,7 +182,7 @@ int request_run(struct invocation *invocation, struct error *err)
     const cJSON *names = json_copy(arena, field), *name;
     int result = 0;
     cJSON_ArrayForEach(name, names) {
-        put(invocation->fields, key, cJSON_CreateString(name->valuestring));
+        json_set_text(invocation->fields, key, name->valuestring);
         struct error failure;
         int r = send_and_show(invocation, &failure);
         if (r >= 0)

@@ -41,8 +41,7 @@ static int add_environment(cJSON *request, struct arena *arena, struct error *er
         if (!equals || equals == pair)
             return error_text(err, -EINVAL, "--env takes NAME=VALUE, not \"%s\"", pair);
         const char *name = arena_copy(arena, (struct slice){pair, equals - pair});
-        cJSON_DeleteItemFromObjectCaseSensitive(env, name);
-        json_add_text(env, name, equals + 1);
+        json_set_text(env, name, equals + 1);
     }
     return 0;
 }

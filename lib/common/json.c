@@ -379,6 +379,11 @@ void json_add_text(cJSON *object, const char *key, const char *text)
         json_add(object, key, cJSON_CreateString(text));
 }
 
+void json_add_text_or_null(cJSON *object, const char *key, const char *text)
+{
+    json_add(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
 void json_add_int(cJSON *object, const char *key, int64_t value)
 {
     json_add(object, key, cJSON_CreateRaw(INT_TEXT(value)));
@@ -440,4 +445,16 @@ cJSON *json_append_object(cJSON *array)
     if (!cJSON_AddItemToArray(array, child))
         abort();
     return child;
+}
+
+void json_set(cJSON *object, const char *key, cJSON *value)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+    if (value && !cJSON_AddItemToObject(object, key, value))
+        abort();
+}
+
+void json_set_text(cJSON *object, const char *key, const char *text)
+{
+    json_set(object, key, text ? cJSON_CreateString(text) : NULL);
 }

@@ -49,9 +49,11 @@ int64_t json_get_int(const cJSON *object, const char *key, int64_t fallback);
 /* Whether it is a whole number that a double holds exactly. */
 bool json_is_int(const cJSON *value);
 
-/* Adders keep `key` without copying it, so it must outlive the object. NULL text adds nothing. */
+/* Adders keep `key` without copying it, so it must outlive the object. */
 void json_add(cJSON *object, const char *key, cJSON *value);
+/* For NULL text, the first adds nothing and the second adds null. */
 void json_add_text(cJSON *object, const char *key, const char *text);
+void json_add_text_or_null(cJSON *object, const char *key, const char *text);
 void json_add_int(cJSON *object, const char *key, int64_t value);
 void json_add_number(cJSON *object, const char *key, double value);
 void json_add_bool(cJSON *object, const char *key, bool value);
@@ -64,3 +66,8 @@ void json_add_bytes(cJSON *object, const char *key, struct slice bytes);
 cJSON *json_add_object(cJSON *object, const char *key);
 cJSON *json_add_array(cJSON *object, const char *key);
 cJSON *json_append_object(cJSON *array);
+
+/* Setters replace the member, if there is one, and copy `key`. NULL only removes it. */
+void json_set(cJSON *object, const char *key, cJSON *value);
+/* `text` may be that member's own. */
+void json_set_text(cJSON *object, const char *key, const char *text);

@@ -11,16 +11,12 @@ int job_save(struct job *job, struct error *err)
 
 void job_note_text(struct job *job, const char *key, const char *text)
 {
-    /* It may be the entry's own text. */
-    cleanup_free char *copy = text ? xstrdup(text) : NULL;
-    cJSON_DeleteItemFromObjectCaseSensitive(job->progress, key);
-    json_add_text(job->progress, key, copy);
+    json_set_text(job->progress, key, text);
 }
 
 void job_note_int(struct job *job, const char *key, int64_t value)
 {
-    cJSON_DeleteItemFromObjectCaseSensitive(job->progress, key);
-    cJSON_AddNumberToObject(job->progress, key, (double)value);
+    json_set(job->progress, key, cJSON_CreateNumber((double)value));
 }
 
 int job_postpone(struct job *job, int64_t delay_ms)

@@ -78,21 +78,14 @@ static int admit(struct call *call, struct agent_session *session, struct sessio
     return session_refuse(session, err);
 }
 
-static void set_field(cJSON *input, const char *name, cJSON *value)
-{
-    cJSON_DeleteItemFromObjectCaseSensitive(input, name);
-    if (value)
-        json_add(input, name, value);
-}
-
 static void complete_input(struct arena *arena, const struct agent_session *session,
                            struct session_step *step, int64_t timeout_ms)
 {
     cJSON *input = (cJSON *)step->inner.input;
     const char *directory = session_resolve_path(arena, session, step->working_dir);
-    set_field(input, "timeout", cJSON_CreateNumber((double)timeout_ms));
-    set_field(input, "cwd", NULL);
-    set_field(input, "working_dir", directory ? cJSON_CreateString(directory) : NULL);
+    json_set(input, "timeout", cJSON_CreateNumber((double)timeout_ms));
+    json_set(input, "cwd", NULL);
+    json_set_text(input, "working_dir", directory);
 }
 
 static struct call_outcome outcome_of_exit(struct arena *arena, int64_t code, const char *outcome)

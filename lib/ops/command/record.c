@@ -91,17 +91,12 @@ static void add_null(cJSON *object, const char *key)
     json_add(object, key, cJSON_CreateNull());
 }
 
-static void add_text_or_null(cJSON *object, const char *key, const char *text)
-{
-    json_add(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
 static void describe_command(const cJSON *record, cJSON *object)
 {
     json_add(object, "command", cJSON_Duplicate(json_get(record, "command"), true));
     json_add_bool(object, "command_truncated", cJSON_IsTrue(json_get(record, "command_truncated")));
-    add_text_or_null(object, "working_dir", json_get_text(record, "cwd", NULL));
-    add_text_or_null(object, "name", json_get_text(record, "name", NULL));
+    json_add_text_or_null(object, "working_dir", json_get_text(record, "cwd", NULL));
+    json_add_text_or_null(object, "name", json_get_text(record, "name", NULL));
     json_add_bool(object, "background", cJSON_IsTrue(json_get(record, "background")));
     json_add_text(object, "restart", "never");
 }

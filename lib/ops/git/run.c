@@ -189,12 +189,11 @@ int git_run(struct git *git, const struct git_step *step, struct program_result 
 void git_note(struct call *call, const char *key, const char *text)
 {
     /* The operation may be running again. */
-    cJSON_DeleteItemFromObjectCaseSensitive(call->event_details, key);
-    json_add_text(call->event_details, key, text);
+    json_set_text(call->event_details, key, text);
 }
 
 void git_report(struct call *call, const char *key, const char *text)
 {
     git_note(call, key, text);
-    json_add(call->result, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+    json_add_text_or_null(call->result, key, text);
 }

@@ -143,8 +143,7 @@ static int give_environment(const struct bridge_request *request, const cJSON *n
     const char *path = json_get_text(need, "path", "");
     if (!after_prefix(path, "/proc/"))
         return bridge_misbehaved(err);
-    cJSON_DeleteItemFromObjectCaseSensitive(json, "environment");
-    json_add_text(json, "environment", path);
+    json_set_text(json, "environment", path);
     /* A cell's variables are its own, and must not stay in a session that starts for it. */
     const cJSON *env = json_get(json, "code") ? NULL : json_get(json, "env");
     return repl_hand_over_environment(request->sandbox, json_get_text(json, "cwd", NULL), env, path,

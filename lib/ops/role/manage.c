@@ -72,8 +72,7 @@ static int set_role(struct call *call, const char *user_id, const char *role, st
     int r = json_parse(call->arena, slice_of(sandbox->roles ?: "{}"), &roles, err);
     if (r < 0)
         return r;
-    cJSON_DeleteItemFromObjectCaseSensitive(roles, user_id);
-    json_add_text(roles, user_id, role);
+    json_set_text(roles, user_id, role);
     if (cJSON_GetArraySize(roles) > MOST_HOLDERS)
         return error_api(err, ERROR_LIMIT_EXCEEDED,
                          "%d users may have roles on a sandbox; revoke one first", MOST_HOLDERS);
