@@ -4,8 +4,8 @@ FUZZ_TARGETS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c)
 
 # Only these are compiled. A target takes what it needs from their archive.
 FUZZ_PARTS := $(addprefix lib/common/,address arena base base64 budget buffer client_hello clock config \
-		crypto duplex error fields http http1 http1_read http2 http_client http_server json jwks jwt log map mask \
-		metrics race socket stream tar_read tar_write task text websocket websocket_handshake) \
+		crypto duplex error fields http http1 http1_read http2 http_client http_server json json_grammar jwks jwt log \
+		map mask metrics race socket stream tar_read tar_write task text websocket websocket_handshake) \
 	$(addprefix lib/protocol/,chunk envelope errors frame image_name link manifest pod_extras pod_spec wire) \
 	$(addprefix lib/ops/,account/origin egress/rule encoding git/names range time_bound tunnel/settings) \
 	$(addprefix services/api-gateway/,e2b/connect e2b/multipart e2b/source input tunnel/cookie tunnel/headers tunnel/token) \
