@@ -254,10 +254,8 @@ const struct operation op_sandbox_agent_session_start = {
 static int open_setup(struct arena *arena, const struct agent_session *session, cJSON **ret,
                       struct error *err)
 {
-    struct slice text;
-    return vault_open(arena, session->creator.org_id, seal_label(arena, session->id),
-                      session->sealed_setup, &text, err)
-               ?: json_parse(arena, text, ret, err);
+    return vault_open_json(arena, session->creator.org_id, seal_label(arena, session->id),
+                           session->sealed_setup, ret, err);
 }
 
 /*

@@ -36,13 +36,11 @@ int checkpoint_seal_environment(struct arena *arena, struct checkpoint *checkpoi
 int checkpoint_environment(struct arena *arena, const struct checkpoint *checkpoint,
                            const cJSON **ret, struct error *err)
 {
-    struct slice text;
     cJSON *env = NULL;
     int r = 0;
     if (checkpoint->environment)
-        r = vault_open(arena, checkpoint->org_id, label_of(arena, checkpoint),
-                       checkpoint->environment, &text, err)
-                ?: json_parse(arena, text, &env, err);
+        r = vault_open_json(arena, checkpoint->org_id, label_of(arena, checkpoint),
+                            checkpoint->environment, &env, err);
     if (r == 0)
         *ret = env;
     return r;

@@ -40,11 +40,9 @@ int mcp_launch_seal_env(struct arena *arena, const char *org_id, struct mcp_serv
 int mcp_launch_open_env(struct arena *arena, const char *org_id, const struct mcp_server *server,
                         cJSON **ret, struct error *err)
 {
-    struct slice text = slice_of("{}");
-    int r = server->sealed_env
-                ? vault_open(arena, org_id, label_of(arena, server), server->sealed_env, &text, err)
-                : 0;
-    return r ?: json_parse(arena, text, ret, err);
+    if (!server->sealed_env)
+        return json_parse(arena, slice_of("{}"), ret, err);
+    return vault_open_json(arena, org_id, label_of(arena, server), server->sealed_env, ret, err);
 }
 
 static int start_process(const struct mcp_process *process, const struct mcp_server *server,

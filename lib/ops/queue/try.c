@@ -44,11 +44,10 @@ static int open_input(const struct job *job, const struct queued_request *reques
     if (r == -EKEYREVOKED)
         return error_api(err, ERROR_AUTH_INVALID_API_KEY,
                          "the API key or the login that queued this request has ended");
-    struct slice text;
     r = r
-            ?: vault_open(job->arena, request->actor.org_id,
-                          request_seal_label(job->arena, request->id), sealed, &text, err);
-    if ((r = r ?: json_parse(job->arena, text, ret, err)) == 0)
+            ?: vault_open_json(job->arena, request->actor.org_id,
+                               request_seal_label(job->arena, request->id), sealed, ret, err);
+    if (r == 0)
         cJSON_DeleteItemFromObjectCaseSensitive(*ret, "wait");
     return r;
 }

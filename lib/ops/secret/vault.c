@@ -83,3 +83,11 @@ int vault_open(struct arena *arena, const char *org_id, const char *label, const
     *ret = (struct slice){opened->bytes, opened->size};
     return 0;
 }
+
+int vault_open_json(struct arena *arena, const char *org_id, const char *label, const char *sealed,
+                    cJSON **ret, struct error *err)
+{
+    struct slice text;
+    return vault_open(arena, org_id, label, sealed, &text, err)
+               ?: json_parse(arena, text, ret, err);
+}

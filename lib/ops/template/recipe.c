@@ -151,11 +151,9 @@ int recipe_open_env(struct arena *arena, const struct template_record *template,
                     const cJSON **ret, struct error *err)
 {
     cJSON *env = NULL;
-    struct slice text;
     int r = 0;
     if (sealed)
-        r = vault_open(arena, template->org_id, env_label(arena, template), sealed, &text, err)
-                ?: json_parse(arena, text, &env, err);
+        r = vault_open_json(arena, template->org_id, env_label(arena, template), sealed, &env, err);
     *ret = env;
     return r;
 }
