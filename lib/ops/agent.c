@@ -31,6 +31,11 @@ int agent_expect(struct agent_call *agent, enum message_type type, struct agent_
     return r == 0 && ret->type != type ? agent_misbehaved("the wrong kind of reply", err) : r;
 }
 
+bool agent_was_lost(int r, const struct error *err)
+{
+    return r == PEER_DOWN || (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE);
+}
+
 int agent_ask(struct call *call, enum message_type type, cJSON *request, enum repetition repetition,
               enum message_type reply_type, const cJSON **ret, struct error *err)
 {
@@ -43,8 +48,7 @@ int agent_ask(struct call *call, enum message_type type, cJSON *request, enum re
     if (r == 0)
         *ret = reply.json ? json_copy(call->arena, reply.json) : json_new_object(call->arena);
 
-    bool is_lost = r == PEER_DOWN || (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE);
-    if (is_lost && repetition == AT_MOST_ONCE) {
+    if (agent_was_lost(r, err) && repetition == AT_MOST_ONCE) {
         call->cannot_repeat = true;
         error_details(err, "{\"outcome\":\"unknown\"}");
     }

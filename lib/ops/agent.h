@@ -15,6 +15,9 @@ MUST_CHECK int agent_receive(struct agent_call *agent, struct agent_reply *ret, 
 MUST_CHECK int agent_expect(struct agent_call *agent, enum message_type type,
                             struct agent_reply *ret, struct error *err);
 
+/* Whether a call failed for want of the exec proxy or a sound agent. Does not suspend. */
+bool agent_was_lost(int r, const struct error *err);
+
 enum repetition {
     REPEATABLE,
     AT_MOST_ONCE, /* if the reply is lost, the caller hears that the outcome is not known */

@@ -94,6 +94,15 @@ const char *call_digest(const struct call *call, const char *const *parts, size_
     return hex;
 }
 
+const char *call_choose_id(const struct call *call, const char *prefix)
+{
+    if (!call->idempotency_key)
+        return crypto_random_id(prefix, arena_alloc(call->arena, ID_SIZE), ID_SIZE);
+    const char *identity[] = {call->sandbox->id, call->idempotency_key};
+    return arena_printf(call->arena, "%s%.*s", prefix, ID_SIZE - 4,
+                        call_digest(call, identity, ARRAY_SIZE(identity)));
+}
+
 bool call_was_queued(const struct call *call)
 {
     if (!call->operation->may_be_queued)

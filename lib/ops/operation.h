@@ -209,6 +209,11 @@ void call_describe_page(struct call *call, int64_t limit, int64_t offset, int64_
 
 /* A digest of `parts`, in the call's arena. A NULL part differs from an empty one. May suspend. */
 const char *call_digest(const struct call *call, const char *const *parts, size_t count);
+/*
+ * An id for what a call makes in its sandbox, after a `prefix` of three letters. It comes from the
+ * idempotency key, if there is one, so that a repeat names the same thing.
+ */
+const char *call_choose_id(const struct call *call, const char *prefix);
 /* Whether its result, new or replayed, only says that it waits in a queue. */
 bool call_was_queued(const struct call *call);
 /* Whether the caller may see every sandbox of its organization, private or not. */

@@ -158,7 +158,7 @@ int program_run(struct call *call, const struct program *program, struct program
                 struct error *err)
 {
     int r = program_run_in(call->sandbox, call->arena, program, ret, err);
-    bool is_lost = r == PEER_DOWN || (r < 0 && err->kind == &ERROR_SANDBOX_UNREACHABLE);
+    bool is_lost = agent_was_lost(r, err);
     if (program->repetition == AT_MOST_ONCE && (r == 0 || is_lost))
         call->cannot_repeat = true;
     if (program->repetition == AT_MOST_ONCE && is_lost)

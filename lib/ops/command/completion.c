@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/service.h"
+#include "ops/agent.h"
 #include "ops/command/output.h"
 #include "ops/settings.h"
 
@@ -89,7 +90,7 @@ static void run_watch(void *argument)
     int r;
     do {
         r = await_exit(watch, &err);
-        bool is_away = r == PEER_DOWN || (r < 0 && err.kind == &ERROR_SANDBOX_UNREACHABLE);
+        bool is_away = agent_was_lost(r, &err);
         if (r != -EAGAIN && !is_away)
             break;
         failures = is_away ? failures + 1 : 0;

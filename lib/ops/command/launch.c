@@ -1,17 +1,12 @@
 #include "ops/command/launch.h"
 
-#include "common/crypto.h"
 #include "common/text.h"
 
 #define LONGEST_RECORDED_COMMAND 2048
 
 const char *launch_choose_id(const struct call *call)
 {
-    if (!call->idempotency_key)
-        return crypto_random_id("cmd", arena_alloc(call->arena, ID_SIZE), ID_SIZE);
-    const char *identity[] = {call->sandbox->id, call->idempotency_key};
-    return arena_printf(call->arena, "cmd%.*s", ID_SIZE - 4,
-                        call_digest(call, identity, ARRAY_SIZE(identity)));
+    return call_choose_id(call, "cmd");
 }
 
 static const char *print_optional(const struct call *call, const cJSON *json)

@@ -53,16 +53,6 @@ static int list_languages(struct call *call, struct error *err)
     return 0;
 }
 
-/* From the idempotency key, if there is one, so that a repeat names the same session. */
-static const char *choose_id(const struct call *call)
-{
-    if (!call->idempotency_key)
-        return crypto_random_id("rpl", arena_alloc(call->arena, ID_SIZE), ID_SIZE);
-    const char *identity[] = {call->sandbox->id, call->idempotency_key};
-    return arena_printf(call->arena, "rpl%.*s", ID_SIZE - 4,
-                        call_digest(call, identity, ARRAY_SIZE(identity)));
-}
-
 static int create(struct call *call, struct error *err)
 {
     const struct create_request *request = call->request;
@@ -70,7 +60,7 @@ static int create(struct call *call, struct error *err)
     if (r < 0)
         return r;
     if (!call->item_id) {
-        call->item_id = choose_id(call);
+        call->item_id = call_choose_id(call, "rpl");
         json_add_text(call->event_details, "session_id", call->item_id);
         json_add_text(call->event_details, "language", request->language);
     }
