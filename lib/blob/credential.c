@@ -1,10 +1,7 @@
 #include "blob/credential.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "common/log.h"
-#include "common/text.h"
+#include "common/token_file.h"
 
 #define LARGEST_FILE (32 * KiB)
 #define PAUSE_AFTER_FAILURE_MS 5000
@@ -85,31 +82,9 @@ int credential_from_oauth(const cJSON *answer, struct credential *ret, struct er
     return 0;
 }
 
-struct reading {
-    const char *path;
-    ssize_t size; /* or -errno */
-    char text[LARGEST_FILE + 1];
-};
-
-static void read_file(void *argument)
-{
-    struct reading *reading = argument;
-    cleanup_fd int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || (reading->size = read(fd, reading->text, sizeof reading->text)) < 0)
-        reading->size = -errno;
-    else if (reading->size > LARGEST_FILE)
-        reading->size = -EFBIG;
-}
-
 int credential_read_file(const char *setting, const char *path, struct arena *arena,
                          const char **ret, struct error *err)
 {
-    cleanup_free struct reading *reading = xmalloc(sizeof *reading);
-    reading->path = path;
-    task_offload_if(true, read_file, reading);
-    if (reading->size < 0)
-        return error_text(err, -EACCES, "%s: read %s: %s", setting, path,
-                          strerror((int)-reading->size));
-    *ret = arena_copy(arena, text_trim((struct slice){reading->text, reading->size}));
-    return 0;
+    int r = token_file_read(path, LARGEST_FILE, arena, ret);
+    return r < 0 ? error_text(err, -EACCES, "%s: read %s: %s", setting, path, strerror(-r)) : 0;
 }

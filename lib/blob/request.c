@@ -192,14 +192,6 @@ static int attempt(struct cloud_request request, struct fetch *fetch, enum outlo
     return r;
 }
 
-/* From half of it to all of it, so that those who failed together do not come back together. */
-static int64_t jittered(int64_t milliseconds)
-{
-    uint32_t random;
-    crypto_random(&random, sizeof random);
-    return milliseconds / 2 + random % (milliseconds / 2 + 1);
-}
-
 int cloud_send(const struct cloud_request *request, struct fetch *answer, struct error *err)
 {
     struct slice host = url_host(request->url);
@@ -220,7 +212,8 @@ int cloud_send(const struct cloud_request *request, struct fetch *answer, struct
             return r;
 
         log_debug("a request to storage is tried again", LOG_ERROR(err));
-        int64_t backoff_ms = jittered(MIN(FIRST_BACKOFF_MS << (count - 1), LONGEST_BACKOFF_MS));
+        int64_t backoff_ms =
+            crypto_jitter(MIN(FIRST_BACKOFF_MS << (count - 1), LONGEST_BACKOFF_MS));
         int64_t asked_ms = MIN(fetch_retry_after_ms(answer), LONGEST_BACKOFF_MS);
         fetch_done(answer);
         if (task_sleep(asked_ms + backoff_ms) < 0)

@@ -67,6 +67,13 @@ void crypto_random(void *out, size_t size)
     }
 }
 
+int64_t crypto_jitter(int64_t milliseconds)
+{
+    uint32_t random;
+    crypto_random(&random, sizeof random);
+    return milliseconds - random % (milliseconds / 2 + 1);
+}
+
 char *crypto_random_id(const char *prefix, char *out, size_t size)
 {
     static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";

@@ -19,6 +19,8 @@ bool crypto_equal(const void *a, const void *b, size_t size);
 
 /* For the loop's thread only. */
 void crypto_random(void *out, size_t size);
+/* From half of it to all of it, so that those who failed together do not come back together. */
+int64_t crypto_jitter(int64_t milliseconds);
 
 /* `prefix`, then random lower-case letters and digits until `size` is full. Returns `out`. */
 char *crypto_random_id(const char *prefix, char *out, size_t size);

@@ -1,5 +1,6 @@
 #include "kube/cache.h"
 
+#include "common/crypto.h"
 #include "common/log.h"
 #include "kube/call.h"
 
@@ -115,7 +116,7 @@ void kube_cache_run(void *argument)
     task_set_request_id("");
 
     int64_t delay_ms = 0;
-    while (task_sleep(kube_jitter(delay_ms)) == 0) {
+    while (task_sleep(crypto_jitter(delay_ms)) == 0) {
         struct error err;
         uint64_t events_before = cache->event_count;
         deadline_t good_from = deadline_in(SHORTEST_GOOD_WATCH_MS);

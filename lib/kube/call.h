@@ -16,6 +16,3 @@ MUST_CHECK int kube_call_refusal(int code, const cJSON *status, struct error *er
 
 MUST_CHECK int kube_call_parse(struct arena *arena, struct slice text, cJSON **ret,
                                struct error *err);
-
-/* A random time between half of `milliseconds` and all of it, so that replicas drift apart. */
-int64_t kube_jitter(int64_t milliseconds);

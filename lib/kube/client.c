@@ -43,13 +43,6 @@ int kube_configure(struct error *err)
     return r < 0 ? error_wrap(err, r, "KUBECONFIG is %s", kubeconfig_path) : 0;
 }
 
-int64_t kube_jitter(int64_t milliseconds)
-{
-    uint32_t random;
-    crypto_random(&random, sizeof random);
-    return milliseconds - random % (milliseconds / 2 + 1);
-}
-
 const char *kube_metadata(const cJSON *object, const char *key)
 {
     return json_get_text(json_get(object, "metadata"), key, "");
@@ -191,7 +184,7 @@ int kube_call_begin(struct fetch *transfer, struct transfer_request request, dea
         }
 
         /* Only a 429 says for certain that nothing was done. */
-        int64_t delay_ms = fetch_retry_after_ms(transfer) + kube_jitter(backoff_ms);
+        int64_t delay_ms = fetch_retry_after_ms(transfer) + crypto_jitter(backoff_ms);
         if (r == -ECANCELED || fetch_status(transfer) != 429 || deadline_in(delay_ms) >= deadline)
             return kube_call_broke(r, err);
         fetch_done(transfer);
@@ -232,7 +225,7 @@ int kube_create(const char *collection, const cJSON *object, struct arena *arena
         int r = call(request, object, arena, ret, err);
         if (r != -ESTALE || tries == MOST_CREATE_TRIES)
             return r;
-        if ((r = task_sleep(kube_jitter((int64_t)tries * FIRST_BACKOFF_MS))) < 0)
+        if ((r = task_sleep(crypto_jitter((int64_t)tries * FIRST_BACKOFF_MS))) < 0)
             return kube_call_broke(r, err);
     }
 }

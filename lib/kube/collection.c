@@ -1,4 +1,5 @@
 /* Lists and watches. */
+#include "common/crypto.h"
 #include "common/text.h"
 #include "kube/call.h"
 
@@ -94,7 +95,7 @@ static int deliver_lines(struct buffer *received, size_t *searched, kube_change_
 int kube_watch(const struct kube_query *query, const char *version, kube_change_function *on_change,
                void *context, struct error *err)
 {
-    int64_t seconds = kube_jitter(LONGEST_WATCH_SECONDS);
+    int64_t seconds = crypto_jitter(LONGEST_WATCH_SECONDS);
     deadline_t deadline = deadline_in(1000 * seconds + kube_request_timeout_ms);
     cleanup_buffer struct buffer path = {0};
     add_query(&path, query);

@@ -1,10 +1,8 @@
 #include "kube/credentials.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "common/task.h"
-#include "common/text.h"
+#include "common/token_file.h"
 
 #define ACCOUNT_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
 #define LONGEST_TOKEN (16 * KiB)
@@ -31,35 +29,16 @@ int kube_credentials_of_pod(struct arena *arena, struct kube_credentials *ret, s
     return 0;
 }
 
-struct token_reading {
-    const char *path;
-    char text[LONGEST_TOKEN + 1];
-    ssize_t size; /* or -errno */
-};
-
-static void read_token(void *argument)
-{
-    struct token_reading *reading = argument;
-    cleanup_fd int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || (reading->size = read(fd, reading->text, sizeof reading->text)) < 0)
-        reading->size = -errno;
-    else if (reading->size > LONGEST_TOKEN)
-        reading->size = -EFBIG;
-}
-
 int kube_credentials_token(const struct kube_credentials *credentials, struct arena *arena,
                            const char **ret, struct error *err)
 {
     const char *token = credentials->token;
     if (credentials->token_path) {
-        cleanup_free struct token_reading *reading = xmalloc(sizeof *reading);
-        reading->path = credentials->token_path;
-        task_offload(read_token, reading);
+        int r = token_file_read(credentials->token_path, LONGEST_TOKEN, arena, &token);
         /* Never -ENOENT, which would say that the object being asked after is gone. */
-        if (reading->size < 0)
-            return error_text(err, -EACCES, "read the token in %s: %s", reading->path,
-                              strerror((int)-reading->size));
-        token = arena_copy(arena, text_trim((struct slice){reading->text, reading->size}));
+        if (r < 0)
+            return error_text(err, -EACCES, "read the token in %s: %s", credentials->token_path,
+                              strerror(-r));
     }
     if (token && strpbrk(token, "\r\n"))
         return error_text(err, -EINVAL, "the Kubernetes token has more than one line");
