@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include "common/task.h"
+
 void base64_append(struct buffer *out, struct slice bytes)
 {
     unsigned char *to = (unsigned char *)buffer_reserve(out, (bytes.size + 2) / 3 * 4 + 1);
@@ -33,6 +35,25 @@ bool base64_decode(struct buffer *out, const char *text)
     if (is_valid)
         out->size += head + body + tail;
     return is_valid;
+}
+
+struct decode_job {
+    struct buffer *out;
+    const char *text;
+    bool is_valid;
+};
+
+static void decode(void *argument)
+{
+    struct decode_job *job = argument;
+    job->is_valid = base64_decode(job->out, job->text);
+}
+
+bool base64_decode_large(struct buffer *out, const char *text)
+{
+    struct decode_job job = {out, text};
+    task_offload_if(strlen(text) > TASK_LARGE_BYTES, decode, &job);
+    return job.is_valid;
 }
 
 static const char url_digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";

@@ -1,7 +1,6 @@
 #include "ops/encoding.h"
 
 #include "common/base64.h"
-#include "common/task.h"
 #include "common/text.h"
 
 static void encode(const struct encoder *encoder, struct slice bytes, struct buffer *out)
@@ -64,30 +63,15 @@ const char *encoded_text_finish(struct encoded_text *text, bool is_cut)
     return buffer_text(quoted);
 }
 
-struct decode_job {
-    const char *base64;
-    struct buffer *bytes;
-    bool is_valid;
-};
-
-static void decode(void *argument)
-{
-    struct decode_job *job = argument;
-    job->is_valid = base64_decode(job->bytes, job->base64);
-}
-
 int decode_base64_field(const struct call *call, const char *field, const char *base64,
                         struct slice *ret, struct error *err)
 {
-    size_t size = strlen(base64);
     struct budgeted_buffer *decoded = budget_new_buffer(call->arena, call->caller.actor.org_id);
-    int r = budget_charge(decoded, size, err);
+    int r = budget_charge(decoded, strlen(base64), err);
     if (r < 0)
         return r;
 
-    struct decode_job job = {base64, &decoded->bytes};
-    task_offload_if(size > TASK_LARGE_BYTES, decode, &job);
-    if (!job.is_valid)
+    if (!base64_decode_large(&decoded->bytes, base64))
         return error_field(err, field, "%s must be standard base64, with its padding", field);
     *ret = buffer_slice(&decoded->bytes);
     return 0;

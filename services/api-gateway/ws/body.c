@@ -11,8 +11,6 @@
 struct piece {
     const char *base64;
     const char *text;
-    struct buffer *decoded;
-    bool is_valid;
 };
 
 static const struct field piece_fields[] = {
@@ -25,12 +23,6 @@ void ws_body_init(struct ws_body *body, struct arena *arena, const char *holder)
 {
     body->arriving = budget_new_buffer(arena, holder);
     body->leaving = budget_new_buffer(arena, holder);
-}
-
-static void decode(void *argument)
-{
-    struct piece *piece = argument;
-    piece->is_valid = base64_decode(piece->decoded, piece->base64);
 }
 
 static int refuse_overrun(struct error *err)
@@ -67,7 +59,7 @@ int ws_body_append(struct ws_body *body, const cJSON *message, struct error *err
 
     cleanup_arena struct arena arena = {0};
     cleanup_buffer struct buffer decoded = {0};
-    struct piece piece = {.decoded = &decoded};
+    struct piece piece = {0};
     int r = fields_read(piece_fields, (struct field_source){message}, &arena, &piece, err);
     if (r < 0)
         return r;
@@ -77,11 +69,9 @@ int ws_body_append(struct ws_body *body, const cJSON *message, struct error *err
         return store(body, slice_of(piece.text), err);
 
     /* A call that has started could end while we were suspended, so the window bounds the work. */
-    size_t size = strlen(piece.base64);
-    if (!body->is_inline && size > 2 * WS_WINDOW_BYTES)
+    if (!body->is_inline && strlen(piece.base64) > 2 * WS_WINDOW_BYTES)
         return refuse_overrun(err);
-    task_offload_if(body->is_inline && size > TASK_LARGE_BYTES, decode, &piece);
-    if (!piece.is_valid)
+    if (!(body->is_inline ? base64_decode_large : base64_decode)(&decoded, piece.base64))
         return error_field(
             err, "data", "data must be standard base64, with its padding; plain text goes in text");
     return store(body, buffer_slice(&decoded), err);
