@@ -103,13 +103,6 @@ enum outlook {
     RENEW_CREDENTIAL
 };
 
-static bool is_one_of(const char *code, const char *const *codes)
-{
-    while (*codes && !streq(code, *codes))
-        codes++;
-    return *codes != NULL;
-}
-
 static enum outlook outlook_of(int status, const char *code)
 {
     /* These come with a 4xx, though the request was not at fault. */
@@ -124,12 +117,12 @@ static enum outlook outlook_of(int status, const char *code)
                                           NULL};
     static const char *const expired[] = {"ExpiredToken", "TokenRefreshRequired",
                                           "AuthenticationFailed", NULL};
-    if (status == 401 || is_one_of(code, expired))
+    if (status == 401 || find_string(code, expired))
         return RENEW_CREDENTIAL;
     /* A 404 without a code is a proxy's, which has no store behind it at the moment. */
     bool may_pass = (status == 404 && !*code) || status == 408 || status == 429 ||
                     (status >= 500 && status != 501);
-    return may_pass || is_one_of(code, passing) ? TRY_AGAIN : GIVE_UP;
+    return may_pass || find_string(code, passing) ? TRY_AGAIN : GIVE_UP;
 }
 
 /* Callers record a missing blob as damage, or as removed, so not every 404 will do. */

@@ -10,6 +10,18 @@ const char *after_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
+const char *find_string(const char *text, const char *const *choices)
+{
+    while (*choices && !streq(*choices, text))
+        choices++;
+    return *choices;
+}
+
+int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 bool path_is_within(const char *path, const char *directory)
 {
     const char *rest = after_prefix(path, directory);

@@ -44,6 +44,10 @@ static inline bool streq(const char *a, const char *b)
 
 /* What follows `prefix` in `text`, or NULL if `text` does not start with it. */
 const char *after_prefix(const char *text, const char *prefix);
+/* The one of `choices`, which end with NULL, that equals `text`. NULL if none does. */
+const char *find_string(const char *text, const char *const *choices);
+/* For qsort() on an array of strings. */
+int compare_strings(const void *a, const void *b);
 /* Whether a clean path is `directory`, or lies in it. Looks only at the text. */
 bool path_is_within(const char *path, const char *directory);
 /* Orders paths name by name, and names byte by byte. */

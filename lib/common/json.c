@@ -6,11 +6,6 @@
 
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static const char *find_duplicate_key(const cJSON *json)
 {
     const cJSON *child;
@@ -28,7 +23,7 @@ static const char *find_duplicate_key(const cJSON *json)
     count = 0;
     cJSON_ArrayForEach(child, json)
         keys[count++] = child->string;
-    qsort(keys, count, sizeof *keys, compare_keys);
+    qsort(keys, count, sizeof *keys, compare_strings);
     for (size_t i = 1; i < count; i++)
         if (streq(keys[i - 1], keys[i]))
             return keys[i];

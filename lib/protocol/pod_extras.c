@@ -50,15 +50,10 @@ static int read_path(const cJSON *item, struct arena *arena, const char **ret, s
     return check_place(*ret, err);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* In order, and without those inside another, so that equal wishes name the same pool. */
 static const char *print_paths(const char **paths, size_t count, struct arena *arena)
 {
-    qsort(paths, count, sizeof *paths, compare_paths);
+    qsort(paths, count, sizeof *paths, compare_strings);
     cJSON *list = json_add_array(json_new_object(arena), FIELD);
     for (size_t i = 0; i < count; i++) {
         bool is_covered = false;

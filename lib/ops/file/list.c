@@ -16,7 +16,7 @@ static bool take_entry(cJSON *out, const cJSON *entry)
 {
     static const char *const kinds[] = {"file",   "directory", "symlink", "fifo",
                                         "socket", "device",    NULL};
-    const char *kind = file_one_of(json_get_text(entry, "kind", ""), kinds);
+    const char *kind = find_string(json_get_text(entry, "kind", ""), kinds);
     const char *target = json_get_text(entry, "link_target", NULL);
     int64_t modified_ms = json_get_int(entry, "modified_ms", -1);
     int64_t mode = json_get_int(entry, "mode", -1);

@@ -87,10 +87,3 @@ int file_parse_batch(struct arena *arena, const struct agent_reply *reply, const
     *ret = items;
     return 0;
 }
-
-const char *file_one_of(const char *text, const char *const *choices)
-{
-    while (*choices && !streq(*choices, text))
-        choices++;
-    return *choices;
-}

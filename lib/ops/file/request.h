@@ -43,5 +43,3 @@ MUST_CHECK int file_take_written(struct call *call, const cJSON *reply, struct e
 /* The JSON array in a DATA's raw bytes. It lives in `arena`, and is not to be trusted. */
 MUST_CHECK int file_parse_batch(struct arena *arena, const struct agent_reply *reply,
                                 const cJSON **ret, struct error *err);
-/* `text` if it is one of `choices`, which end with NULL. Otherwise NULL. */
-const char *file_one_of(const char *text, const char *const *choices);

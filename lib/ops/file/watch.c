@@ -29,7 +29,7 @@ static int tell_of_start(struct call *call, const cJSON *reply, bool is_new_call
 {
     static const char *const methods[] = {"inotify", "polling", NULL};
     struct watch *watch = call->request;
-    const char *method = file_one_of(json_get_text(reply, "method", ""), methods);
+    const char *method = find_string(json_get_text(reply, "method", ""), methods);
     cleanup_arena struct arena arena = {0};
     cJSON *event = json_new_object(&arena);
     json_add_text(event, "type", watch->top ? "overflow" : "ready");
@@ -62,7 +62,7 @@ static int tell_of_change(struct call *call, const cJSON *change, struct error *
 {
     static const char *const types[] = {"create", "modify", "attributes", "rename", "delete", NULL};
     const struct watch *watch = call->request;
-    const char *type = file_one_of(json_get_text(change, "type", ""), types);
+    const char *type = find_string(json_get_text(change, "type", ""), types);
     const char *name = json_get_text(change, "name", NULL);
     const char *old_name = json_get_text(change, "old_name", NULL);
     if (!type || !name || strlen(name) > LONGEST_PATH_TEXT ||
