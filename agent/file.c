@@ -9,8 +9,8 @@
 #include "disk.h"
 #include "options.h"
 #include "protocol/errors.h"
+#include "protocol/pod_layout.h"
 
-#define WORKSPACE "/workspace"
 /* Smaller pieces cost less to copy than to hand to a thread one by one. */
 #define SMALLEST_WRITE (48 * KiB)
 #define GATHERED_WRITE (128 * KiB)
@@ -69,7 +69,7 @@ const char *file_absolute_path(struct arena *arena, const char *path)
     if (*path == '/')
         return path;
     path = after_prefix(path, "./") ?: path;
-    return *path ? arena_printf(arena, WORKSPACE "/%s", path) : WORKSPACE;
+    return *path ? arena_printf(arena, POD_WORKSPACE "/%s", path) : POD_WORKSPACE;
 }
 
 const char *file_tidy_path(struct arena *arena, const char *path)

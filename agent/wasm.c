@@ -16,11 +16,6 @@
 /* Without -s, Python would load code from the user's home, to which callers can write. */
 static const char *const runner[] = {(PART "/python/bin/python"), "-Es", "-Xutf8", (RUNNER)};
 
-static bool is_in_workspace(const char *path)
-{
-    return streq(path, "/workspace") || after_prefix(path, "/workspace/");
-}
-
 static int refuse_native(const char *program, struct error *err)
 {
     return error_api(err, ERROR_FEATURE_DISABLED,
@@ -31,7 +26,7 @@ static int refuse_native(const char *program, struct error *err)
 
 static int check_module(const char *path, const char *name, struct error *err)
 {
-    if (!is_in_workspace(path))
+    if (!path_is_within(path, POD_WORKSPACE))
         return refuse_native(name, err);
     cleanup_fd int fd = -1;
     int r = file_open(path, &fd, &(struct stat){0}, err);
@@ -55,7 +50,7 @@ int wasm_check(const char *const *argv, const char *cwd, struct error *err)
     if (r < 0)
         return r;
 
-    if (!is_in_workspace(cwd))
+    if (!path_is_within(cwd, POD_WORKSPACE))
         return error_api(err, ERROR_VALIDATION,
                          "cwd must be in /workspace, which is all that a WASI module sees");
     if (access(RUNNER, R_OK) < 0)

@@ -6,10 +6,6 @@
 #pragma once
 
 #include "ops/agent.h"
-#include "protocol/pod_layout.h"
-
-/* Where images, and the local stack, keep the parts of deploy/sandbox/toolkit. */
-#define PROGRAM_TOOLKIT POD_TOOLKIT
 
 /* How one gets a program. Any member may be NULL. */
 struct program_source {

@@ -2,7 +2,9 @@
 #pragma once
 
 #define POD_UID 1001
+#define POD_WORKSPACE "/workspace"
 #define POD_HOME "/home/user"
+/* Where images, and the local stack, keep the parts of deploy/sandbox/toolkit. */
 #define POD_TOOLKIT "/opt/emberpod"
 #define POD_AGENT_PORT 9999
 #define POD_METRICS_PORT 9998
@@ -44,10 +46,10 @@ struct pod_directory {
 
 /* What every sandbox may write to. */
 /* clang-format off */
-#define POD_DIRECTORIES {              \
-    {"/workspace", "workspace", 0755}, \
-    {POD_HOME, "home", 0755},          \
-    {"/tmp", "tmp", 01777},            \
-    {"/var/tmp", "var-tmp", 01777},    \
+#define POD_DIRECTORIES {               \
+    {POD_WORKSPACE, "workspace", 0755}, \
+    {POD_HOME, "home", 0755},           \
+    {"/tmp", "tmp", 01777},             \
+    {"/var/tmp", "var-tmp", 01777},     \
 }
 /* clang-format on */

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "protocol/pod_layout.h"
 
-#define WORKSPACE "/workspace"
 #define MOST_INCLUDED 256
 #define MOST_EXCLUDED 64
 #define LONGEST_PATH 1024
@@ -29,7 +28,7 @@ static const char *tidy(struct arena *arena, const char *path)
 {
     cleanup_buffer struct buffer out = {0};
     bool is_at_home = path_is_within(path, "~");
-    buffer_append_text(&out, is_at_home ? POD_HOME : *path == '/' ? "" : WORKSPACE);
+    buffer_append_text(&out, is_at_home ? POD_HOME : *path == '/' ? "" : POD_WORKSPACE);
     for (path += is_at_home; *(path += strspn(path, "/"));) {
         size_t size = strcspn(path, "/");
         if (size > NAME_MAX || (size == 2 && after_prefix(path, "..")))
@@ -72,7 +71,7 @@ static void add_outermost(cJSON *list, const char **paths, size_t count)
 
 static void add_usual_roots(struct arena *arena, const struct pod_spec *spec, cJSON *roots)
 {
-    const char *paths[2 + POD_MOST_WRITABLE_PATHS] = {WORKSPACE, POD_HOME};
+    const char *paths[2 + POD_MOST_WRITABLE_PATHS] = {POD_WORKSPACE, POD_HOME};
     size_t count = 2;
     const cJSON *item;
     cJSON_ArrayForEach(item, pod_spec_writable_paths(spec, arena))

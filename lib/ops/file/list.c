@@ -4,6 +4,7 @@
 
 #include "common/budget.h"
 #include "ops/file/request.h"
+#include "protocol/pod_layout.h"
 
 #define MOST_ENTRIES 10000
 /* The agent ends a page once it has sent this much, with the entry that passes it. */
@@ -51,7 +52,7 @@ struct list_request {
     const char *cursor;
 };
 
-static const struct list_request list_defaults = {DEFAULT_DIRECTORY, .limit = MOST_ENTRIES};
+static const struct list_request list_defaults = {POD_WORKSPACE, .limit = MOST_ENTRIES};
 
 /* The entries as text, which takes a fraction of the memory of their tree. */
 struct page {

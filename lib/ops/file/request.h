@@ -9,7 +9,6 @@
     {                                                                                              \
         name, FIELD_TEXT, offset, is_required, .min = 1, .max = PATH_MAX - 1                       \
     }
-#define DEFAULT_DIRECTORY "/workspace"
 /* A directory's path and one within it, if every byte of both became U+FFFD. */
 #define LONGEST_PATH_TEXT (3 * 2 * (PATH_MAX + NAME_MAX))
 

@@ -1,5 +1,6 @@
 /* The changes in a directory, as a stream of events. */
 #include "ops/file/request.h"
+#include "protocol/pod_layout.h"
 
 struct watch {
     const char *path;
@@ -123,7 +124,7 @@ const struct operation op_file_watch = {
     .run = watch_directory,
     .fields = watch_fields,
     .request_size = sizeof(struct watch),
-    .defaults = &(const struct watch){DEFAULT_DIRECTORY},
+    .defaults = &(const struct watch){POD_WORKSPACE},
     .scope = SCOPE_READ,
     .role = ROLE_VIEWER,
     .needs_agent = true,

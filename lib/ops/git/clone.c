@@ -1,6 +1,7 @@
 #include "common/text.h"
 #include "ops/git/checkout.h"
 #include "ops/git/operations.h"
+#include "protocol/pod_layout.h"
 
 struct clone_request {
     struct git_options options;
@@ -35,7 +36,7 @@ static const char *destination_of(struct arena *arena, const struct clone_reques
             return NULL;
     }
     char *whole =
-        *path == '/' ? arena_strdup(arena, path) : arena_printf(arena, "/workspace/%s", path);
+        *path == '/' ? arena_strdup(arena, path) : arena_printf(arena, POD_WORKSPACE "/%s", path);
     for (size_t size = strlen(whole); size > 1 && whole[size - 1] == '/'; size--)
         whole[size - 1] = '\0';
     return whole;
