@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/arena.h"
-#include "common/buffer.h"
 #include "common/error.h"
 #include "path.h"
 
@@ -43,28 +42,5 @@ MUST_CHECK int file_check_replaceable(const struct place *place);
 /* Lets its owner change a read-only directory, such as those in Go's caches. */
 MUST_CHECK int file_unlock_directory(int directory_fd, const char *name);
 
-/* All of the following suspend, and take absolute paths. */
-
+/* Suspends. `path` is absolute. */
 MUST_CHECK int file_open(const char *path, int *ret_fd, struct stat *ret_status, struct error *err);
-
-/* That of the file being replaced, or else what the umask leaves. */
-#define FILE_USUAL_MODE (-1)
-
-/* A file's new contents, which nobody sees under its name until they are committed. */
-struct draft {
-    const char *path;
-    int64_t mode;
-    struct place place;
-    char temporary_name[TEMPORARY_NAME_SIZE]; /* empty when there is no such file */
-    int fd;
-    int64_t size;
-    struct buffer unwritten; /* the last of those bytes */
-};
-
-/* Makes missing parent directories. Whatever the result, end with file_close_draft(). */
-MUST_CHECK int file_open_draft(const char *path, int64_t mode, struct draft *draft,
-                               struct error *err);
-MUST_CHECK int file_append_to_draft(struct draft *draft, struct slice bytes, struct error *err);
-MUST_CHECK int file_commit_draft(struct draft *draft, struct error *err);
-/* Removes a draft that was not committed. */
-void file_close_draft(struct draft *draft);

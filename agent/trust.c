@@ -4,6 +4,7 @@
 
 #include "common/task.h"
 #include "disk.h"
+#include "draft.h"
 #include "environment.h"
 #include "file.h"
 
@@ -71,10 +72,10 @@ static int write_bundle(const struct bundle *bundle, const char *authority, stru
     append_image_roots(&text, bundle);
 
     struct draft draft;
-    int r = file_open_draft(bundle->path, 0644, &draft, err);
-    r = r ?: file_append_to_draft(&draft, buffer_slice(&text), err);
-    r = r ?: file_commit_draft(&draft, err);
-    file_close_draft(&draft);
+    int r = draft_open(bundle->path, 0644, &draft, err);
+    r = r ?: draft_append(&draft, buffer_slice(&text), err);
+    r = r ?: draft_commit(&draft, err);
+    draft_close(&draft);
     return r;
 }
 

@@ -1,6 +1,7 @@
 /* Receiving a file. */
 #include <inttypes.h>
 
+#include "draft.h"
 #include "file.h"
 #include "files/handlers.h"
 #include "files/room.h"
@@ -17,7 +18,7 @@ static int commit_once(struct draft *draft, int64_t id, struct error *err)
     for (size_t i = 0; id && i < MIN(commit_count, REMEMBERED_WRITES); i++)
         if (committed_ids[i] == id)
             return 0;
-    int r = file_commit_draft(draft, err);
+    int r = draft_commit(draft, err);
     if (r == 0 && id)
         committed_ids[commit_count++ % REMEMBERED_WRITES] = id;
     return r;
@@ -41,7 +42,7 @@ static int receive_contents(struct call *call, struct draft *draft, struct room 
             return error_api(err, ERROR_VALIDATION,
                              "cannot write %.400s: more than its %" PRId64 " bytes arrived",
                              draft->path, size);
-        r = claim_piece(room, draft, bytes.size, err) ?: file_append_to_draft(draft, bytes, err);
+        r = claim_piece(room, draft, bytes.size, err) ?: draft_append(draft, bytes, err);
         if (r < 0)
             return r;
     }
@@ -66,7 +67,7 @@ static int fill_draft(struct call *call, struct draft *draft, int64_t size, bool
 static int receive_file(struct call *call, const char *path, bool announces, struct error *err)
 {
     int64_t size = ANY_SIZE;
-    int64_t mode = FILE_USUAL_MODE;
+    int64_t mode = DRAFT_USUAL_MODE;
     int64_t id = 0;
     const struct field fields[] = {
         {"size", .count = &size}, {"mode", .count = &mode}, {"write_id", .count = &id}, {0}};
@@ -77,9 +78,9 @@ static int receive_file(struct call *call, const char *path, bool announces, str
         return file_explain(-EFBIG, "write", path, err);
 
     struct draft draft;
-    r = file_open_draft(path, mode, &draft, err);
+    r = draft_open(path, mode, &draft, err);
     r = r ?: fill_draft(call, &draft, size, announces, err) ?: commit_once(&draft, id, err);
-    file_close_draft(&draft);
+    draft_close(&draft);
     return r
                ?: call_reply(call, MESSAGE_FILE_REPLY, err, "{\"path\":%s,\"size\":%" PRId64 "}",
                              call_quote(call, path), draft.size);
