@@ -15,7 +15,6 @@
 #include "file.h"
 #include "files/remove.h"
 #include "oom.h"
-#include "protocol/errors.h"
 #include "protocol/pod_layout.h"
 #include "usage/usage.h"
 

@@ -2,7 +2,6 @@
 
 #include "common/buffer.h"
 #include "common/text.h"
-#include "protocol/errors.h"
 
 #define SPACES " \t\r"
 #define ACTIVE_IN_QUOTES "$`"

@@ -6,7 +6,6 @@
 #include "checkpoint/known.h"
 #include "checkpoint/mapped.h"
 #include "checkpoint/modes.h"
-#include "common/text.h"
 #include "disk.h"
 #include "file.h"
 #include "files/tree.h"

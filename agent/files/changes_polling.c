@@ -2,7 +2,6 @@
 #include <fcntl.h>
 
 #include "disk.h"
-#include "file.h"
 #include "files/batch.h"
 #include "files/changes.h"
 #include "files/tree.h"

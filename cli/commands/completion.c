@@ -1,5 +1,4 @@
 /* Each shell's script only asks this program, which answers from the catalogue. */
-#include "../client/request.h"
 #include "catalogue.h"
 #include "common/crypto.h"
 #include "common/text.h"

@@ -2,9 +2,7 @@
 #include <unistd.h>
 
 #include "../client/request.h"
-#include "../client/view.h"
 #include "../files.h"
-#include "../table.h"
 #include "common/base64.h"
 
 #define POINT_OPERANDS                                                                             \

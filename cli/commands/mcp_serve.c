@@ -1,7 +1,6 @@
 /* Carries MCP between stdio and the server's /mcp: a line is a request, and an event a line. */
 #include <unistd.h>
 
-#include "../api_client.h"
 #include "../command.h"
 #include "../files.h"
 #include "../signals.h"

@@ -5,7 +5,6 @@
 #include "../client/interrupt.h"
 #include "../client/keystrokes.h"
 #include "../client/loan.h"
-#include "../client/request.h"
 #include "../client/terminal.h"
 #include "common/text.h"
 

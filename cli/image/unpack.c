@@ -1,11 +1,11 @@
 #include "unpack.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "../files.h"
 #include "common/task.h"
 #include "common/text.h"
-#include "runtime/local/files.h"
 #include "runtime/local/tree.h"
 #include "seal.h"
 #include "tool.h"

@@ -2,7 +2,6 @@
 
 #include "common/crypto.h"
 #include "common/log.h"
-#include "kube/call.h"
 
 #define FIRST_DELAY_MS 100
 #define LONGEST_DELAY_MS 2000

@@ -2,7 +2,6 @@
 
 #include "common/budget.h"
 #include "common/crypto.h"
-#include "common/task.h"
 #include "common/text.h"
 #include "ops/settings.h"
 

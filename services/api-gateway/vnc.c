@@ -6,7 +6,6 @@
 #include "ops/account/access.h"
 #include "ops/account/authenticate.h"
 #include "ops/desktop/operations.h"
-#include "protocol/errors.h"
 
 #include "client.h"
 #include "input.h"

@@ -1,7 +1,6 @@
 #include "audit.h"
 
 #include "common/metrics.h"
-#include "common/text.h"
 
 #include "refusal.h"
 

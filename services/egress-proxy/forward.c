@@ -10,7 +10,6 @@
 
 #include "dial.h"
 #include "refusal.h"
-#include "tenant.h"
 
 /* A client that has closed its side has most likely gone. */
 #define HALF_CLOSED_IDLE_MS 120000

@@ -4,7 +4,6 @@
 
 #include "intercept/intercept.h"
 #include "refusal.h"
-#include "tenant.h"
 
 /* Ends the duplex before it has passed anything, so that the interceptor can take over. */
 #define TO_INTERCEPT (-EREMOTE)

@@ -1,6 +1,5 @@
 /* Making a session, and giving it its first sandbox: one of its own, or one that runs already. */
 #include "common/log.h"
-#include "ops/account/access.h"
 #include "ops/agent_session/context.h"
 #include "ops/agent_session/rotation.h"
 #include "ops/mcp/operations.h"

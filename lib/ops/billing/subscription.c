@@ -5,7 +5,6 @@
 #include "ops/billing/subscription.h"
 
 #include "common/log.h"
-#include "common/task.h"
 #include "ops/billing/operations.h"
 #include "ops/billing/settings.h"
 #include "ops/billing/stripe.h"

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "common/budget.h"
-#include "common/text.h"
 #include "ops/agent.h"
 #include "ops/checkpoint/census.h"
 #include "ops/checkpoint/packer.h"

@@ -4,7 +4,6 @@
 #include "ops/desktop/operations.h"
 #include "ops/desktop/task.h"
 #include "ops/encoding.h"
-#include "protocol/errors.h"
 
 #define DEFAULT_QUALITY 80
 #define ENCODED_AT_ONCE (256 * KiB)

@@ -1,4 +1,3 @@
-#include "common/text.h"
 #include "ops/git/checkout.h"
 #include "ops/git/operations.h"
 #include "protocol/errors.h"

@@ -1,10 +1,8 @@
 /* Opens a pull or merge request, or finds the one that is open, so it is safe to repeat. */
-#include "common/text.h"
 #include "ops/git/checkout.h"
 #include "ops/git/forge_call.h"
 #include "ops/git/operations.h"
 #include "ops/git/token.h"
-#include "protocol/errors.h"
 
 struct pull_request {
     struct git_options options;

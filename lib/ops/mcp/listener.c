@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "common/map.h"
-#include "common/text.h"
 #include "ops/settings.h"
 #include "protocol/agent_call.h"
 

@@ -3,7 +3,6 @@
 #include "common/log.h"
 #include "common/metrics.h"
 #include "ops/queue/operations.h"
-#include "protocol/errors.h"
 
 static struct metric wait_seconds = {"emberpod_queue_wait_duration_seconds",
                                      METRIC_HISTOGRAM,

@@ -4,7 +4,7 @@
 #include "ops/sandbox/lease.h"
 #include "ops/sandbox/operations.h"
 #include "ops/sandbox/pausing.h"
-#include "protocol/agent_call.h"
+#include "protocol/errors.h"
 
 /* Fails with -ESTALE if this pause is over. */
 static int load(const struct job *job, struct sandbox *ret, struct error *err)

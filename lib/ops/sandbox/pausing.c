@@ -4,7 +4,6 @@
 #include "common/metrics.h"
 #include "ops/sandbox/describe.h"
 #include "ops/sandbox/end.h"
-#include "ops/sandbox/lookup.h"
 #include "protocol/agent_call.h"
 #include "protocol/process_limits.h"
 #include "store/sandbox_pause.h"

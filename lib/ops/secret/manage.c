@@ -9,7 +9,6 @@
 #include "ops/secret/operations.h"
 #include "ops/secret/request.h"
 #include "ops/secret/secret.h"
-#include "ops/secret/vault.h"
 #include "protocol/errors.h"
 
 #define MOST_SECRETS 200

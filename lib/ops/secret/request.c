@@ -7,7 +7,6 @@
 #include "common/text.h"
 #include "ops/egress/policy.h"
 #include "ops/secret/secret.h"
-#include "protocol/errors.h"
 
 #define LONGEST_VALUE (64 * KiB)
 /* A bound value goes into a head, and is looked for in replies, where a short one is everywhere. */

@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "ops/egress/policy.h"
 #include "ops/secret/vault.h"
-#include "protocol/errors.h"
 
 #define VERSION 1
 #define MOST_ITEMS 100

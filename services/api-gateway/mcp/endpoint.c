@@ -5,7 +5,6 @@
 #include "common/http_server.h"
 #include "common/metrics.h"
 #include "common/service.h"
-#include "protocol/errors.h"
 
 #include "../client.h"
 #include "../cors.h"
