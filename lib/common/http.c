@@ -189,6 +189,15 @@ int http_send(struct http_exchange *exchange, const char *content_type, struct s
     return r;
 }
 
+bool http_has_unknown_coding(const struct http_exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->in.header_count; i++)
+        if (streq(exchange->in.headers[i].name, "transfer-encoding") &&
+            strcasecmp(exchange->in.headers[i].value, "chunked") != 0)
+            return true;
+    return false;
+}
+
 bool http_header_has(const struct http_exchange *exchange, const char *name, const char *token)
 {
     for (const char *rest = http_header(exchange, name) ?: ""; *rest;) {

@@ -92,6 +92,8 @@ int http_send(struct http_exchange *exchange, const char *content_type, struct s
 
 /* Whether a header that is a comma-separated list holds `token`, in any letter case. */
 bool http_header_has(const struct http_exchange *exchange, const char *name, const char *token);
+/* Only chunking is undone in reading, so a relay would pass another coding on unnamed. */
+bool http_has_unknown_coding(const struct http_exchange *exchange);
 /* Whether a request asks to switch to `protocol`, and can. Only HTTP/1.1 without a body can. */
 bool http_asks_upgrade(const struct http_exchange *exchange, const char *protocol);
 /*

@@ -27,15 +27,6 @@ static bool is_for_one_hop(const struct http_exchange *message, const char *name
     return after_prefix(name, "proxy-") || http_header_has(message, "connection", name);
 }
 
-static bool has_other_coding(const struct http_exchange *message)
-{
-    for (size_t i = 0; i < message->in.header_count; i++)
-        if (streq(message->in.headers[i].name, "transfer-encoding") &&
-            strcasecmp(message->in.headers[i].value, "chunked") != 0)
-            return true;
-    return false;
-}
-
 static const char *upgrade_of(const struct http_exchange *message)
 {
     return http_header_has(message, "connection", "upgrade") ? http_header(message, "upgrade")
@@ -143,7 +134,7 @@ static int await_response(struct passage *passage, struct http1_exchange *respon
     bool is_stale = passage->is_reusing && stream_traffic(response->stream).read == read_before;
     if (r == -ECANCELED || (r < 0 && is_stale))
         return error_set(err, r, "wait for a response");
-    if (r == -EBADMSG || r == -EMSGSIZE || (r == 0 && has_other_coding(&response->base)))
+    if (r == -EBADMSG || r == -EMSGSIZE || (r == 0 && http_has_unknown_coding(&response->base)))
         return error_api(err, FAILURE_RESPONSE, "the answer is not HTTP/1.1 that we can pass on");
     if (r < 0)
         return error_api(err, FAILURE_RESPONSE, "no answer came: %s", strerror(-r));
@@ -231,7 +222,7 @@ static int read_url(struct passage *passage, const char **ret_path, struct error
 
 int forward_check(const struct passage *passage, struct error *err)
 {
-    if (has_other_coding(&passage->request.base))
+    if (http_has_unknown_coding(&passage->request.base))
         return error_api(err, ERROR_MALFORMED_REQUEST, "Transfer-Encoding can only be chunked");
     return 0;
 }

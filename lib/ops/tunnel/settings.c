@@ -28,10 +28,7 @@ const struct setting tunnel_settings[] = {
 
 static char *copy_in_lower_case(struct arena *arena, struct slice text)
 {
-    char *copy = arena_copy(arena, text);
-    for (char *letter = copy; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return copy;
+    return text_lower(arena_copy(arena, text));
 }
 
 /* Without its port, and without the dot that may end a full name. */

@@ -43,12 +43,6 @@ static cJSON *add_map(cJSON *object, const char *key, const cJSON *entries)
     return map;
 }
 
-static void set_entry(cJSON *map, const char *key, const char *value)
-{
-    cJSON_DeleteItemFromObjectCaseSensitive(map, key);
-    json_add_text(map, key, value);
-}
-
 static cJSON *add_metadata(cJSON *object, const char *kind, const char *name,
                            const cJSON *extra_labels)
 {
@@ -57,9 +51,9 @@ static cJSON *add_metadata(cJSON *object, const char *kind, const char *name,
     cJSON *metadata = json_add_object(object, "metadata");
     json_add_text(metadata, "name", name);
     cJSON *labels = add_map(metadata, "labels", extra_labels);
-    set_entry(labels, LABEL("name"), "emberpod");
-    set_entry(labels, LABEL("component"), "sandbox");
-    set_entry(labels, LABEL("instance"), kubernetes_config.instance);
+    json_set_text(labels, LABEL("name"), "emberpod");
+    json_set_text(labels, LABEL("component"), "sandbox");
+    json_set_text(labels, LABEL("instance"), kubernetes_config.instance);
     return metadata;
 }
 
@@ -194,7 +188,7 @@ static cJSON *add_sandbox_container(const struct draft *draft, cJSON *list)
         add_word(container, "--commands");
         add_word(container, "wasm");
     }
-    json_add_text(container, "workingDir", "/workspace");
+    json_add_text(container, "workingDir", POD_WORKSPACE);
     cJSON *ports = json_add_array(container, "ports");
     add_port(ports, "agent", POD_AGENT_PORT);
     add_port(ports, "metrics", POD_METRICS_PORT);
@@ -271,7 +265,7 @@ static void add_options(const struct draft *draft, cJSON *spec)
     const struct pod_options *options = draft->options;
     cJSON *selector = add_map(spec, "nodeSelector", options->node_selector);
     if (draft->spec->gpu.type)
-        set_entry(selector, kubernetes_config.gpu_type_label, draft->spec->gpu.type);
+        json_set_text(selector, kubernetes_config.gpu_type_label, draft->spec->gpu.type);
     add_if_given(spec, "tolerations", options->tolerations);
     add_if_given(spec, "topologySpreadConstraints", options->topology_spread);
     add_if_given(spec, "affinity", options->affinity);
@@ -291,7 +285,7 @@ cJSON *manifest_pod(const struct pod_launch *launch, const struct pod_options *o
                                 pod_spec_writable_paths(&launch->spec, arena), arena};
     cJSON *pod = json_new_object(arena);
     cJSON *metadata = add_metadata(pod, "Pod", launch->id, options->labels);
-    set_entry(add_map(metadata, "annotations", options->annotations), SAFE_TO_EVICT, "true");
+    json_set_text(add_map(metadata, "annotations", options->annotations), SAFE_TO_EVICT, "true");
 
     cJSON *spec = json_add_object(pod, "spec");
     json_add_text(spec, "restartPolicy", "Never");

@@ -7,11 +7,6 @@
 static struct map cordons = {.free_value = free};
 
 /* In a merge patch, null removes. */
-static void set_or_remove(cJSON *map, const char *key, const char *value)
-{
-    json_add(map, key, value ? cJSON_CreateString(value) : cJSON_CreateNull());
-}
-
 int placement_mark(const struct pod_holder *holder, struct error *err)
 {
     bool is_held = holder->sandbox_id;
@@ -19,11 +14,11 @@ int placement_mark(const struct pod_holder *holder, struct error *err)
     cJSON *patch = json_new_object(&arena);
     cJSON *metadata = json_add_object(patch, "metadata");
     cJSON *labels = json_add_object(metadata, "labels");
-    set_or_remove(labels, "emberpod.dev/sandbox", holder->sandbox_id);
-    set_or_remove(labels, "emberpod.dev/organization", holder->org_id);
+    json_add_text_or_null(labels, "emberpod.dev/sandbox", holder->sandbox_id);
+    json_add_text_or_null(labels, "emberpod.dev/organization", holder->org_id);
     cJSON *annotations = json_add_object(metadata, "annotations");
-    set_or_remove(annotations, SAFE_TO_EVICT, is_held ? "false" : "true");
-    set_or_remove(annotations, "karpenter.sh/do-not-disrupt", is_held ? "true" : NULL);
+    json_add_text_or_null(annotations, SAFE_TO_EVICT, is_held ? "false" : "true");
+    json_add_text_or_null(annotations, "karpenter.sh/do-not-disrupt", is_held ? "true" : NULL);
 
     cJSON *pod;
     int r = kube_patch(pods_path_of(holder->pod_id, &arena), patch, &arena, &pod, err);

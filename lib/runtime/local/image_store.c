@@ -43,11 +43,6 @@ const char *image_store_find(struct arena *arena, const char *directory, const c
     return follow(arena, directory, image_name_key(arena, name));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 const char **image_store_names(struct arena *arena, const char *directory)
 {
     const char **names = files_list(arena, AT_FDCWD, link_path(arena, directory, ""));
@@ -63,7 +58,7 @@ const char **image_store_names(struct arena *arena, const char *directory)
             names[count++] = name;
     }
     names[count] = NULL;
-    qsort(names, count, sizeof *names, compare_names);
+    qsort(names, count, sizeof *names, compare_strings);
     return names;
 }
 

@@ -138,7 +138,7 @@ static int run_agent(struct local_launch *launch, struct pod *pod, const struct 
               number(pod, launch->order->spec.memory_bytes / 2), "--tmpfs", "/dev/shm");
     if (pod->host->egress_directory)
         bwrap_add(&command, "--ro-bind", pod->host->egress_directory, EGRESS_SOCKET_DIRECTORY);
-    bwrap_add(&command, "--chdir", "/workspace");
+    bwrap_add(&command, "--chdir", POD_WORKSPACE);
     bwrap_add_environment(&command, &launch->image);
     bwrap_end_options(&command);
 

@@ -33,26 +33,9 @@ static const char *const replaced_in_requests[] = {
 /* The first would send the origin's traffic elsewhere, and the second reaches sibling hosts. */
 static const char *const barred_in_replies[] = {"alt-svc", "clear-site-data", NULL};
 
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && !streq(name, *names))
-        names++;
-    return *names;
-}
-
 static bool is_of_one_hop(const struct http_exchange *from, const char *name)
 {
-    return is_among(name, of_one_hop) || http_header_has(from, "connection", name);
-}
-
-/* Only chunking is undone on the way, so another coding would reach the other side unnamed. */
-static bool has_unknown_coding(const struct http_exchange *from)
-{
-    for (size_t i = 0; i < from->in.header_count; i++)
-        if (streq(from->in.headers[i].name, "transfer-encoding") &&
-            strcasecmp(from->in.headers[i].value, "chunked") != 0)
-            return true;
-    return false;
+    return find_string(name, of_one_hop) || http_header_has(from, "connection", name);
 }
 
 /* What follows `origin` in `url`, or NULL if it is on another. */
@@ -118,7 +101,7 @@ static void add_forwarding(struct http_exchange *client, const char *origin,
 int headers_pass_request(struct http_exchange *client, const struct relay_target *target,
                          struct http_exchange *server, struct error *err)
 {
-    if (has_unknown_coding(client))
+    if (http_has_unknown_coding(client))
         return error_api(err, ERROR_MALFORMED_REQUEST,
                          "a tunnel takes no Transfer-Encoding but chunked");
     if (client->in.header_count > HEADERS_MOST_PASSED)
@@ -134,7 +117,7 @@ int headers_pass_request(struct http_exchange *client, const struct relay_target
         if (streq(header.name, "origin") &&
             headers_is_own_url(client, target->origin, header.value))
             header.value = arena_printf(&server->arena, "http://%s", server->host);
-        if (!is_of_one_hop(client, header.name) && !is_among(header.name, replaced_in_requests))
+        if (!is_of_one_hop(client, header.name) && !find_string(header.name, replaced_in_requests))
             http_add_header(server, header.name, header.value);
     }
     add_forwarding(client, target->origin, server);
@@ -168,7 +151,7 @@ static const char *reply_value(struct http_header header, const struct relay_tar
                                struct http_exchange *client)
 {
     /* nginx, in front of us, would take X-Accel-* as orders. */
-    if (is_among(header.name, barred_in_replies) || after_prefix(header.name, "x-accel-"))
+    if (find_string(header.name, barred_in_replies) || after_prefix(header.name, "x-accel-"))
         return NULL;
     /* Two policies count as none. */
     if (streq(header.name, "cross-origin-resource-policy") && is_in_reply(client, header.name))
@@ -183,7 +166,7 @@ static const char *reply_value(struct http_header header, const struct relay_tar
 int headers_pass_reply(const struct http_exchange *server, const struct relay_target *target,
                        struct http_exchange *client)
 {
-    if (has_unknown_coding(server))
+    if (http_has_unknown_coding(server))
         return -EBADMSG;
     if (server->in.header_count > HEADERS_MOST_PASSED)
         return -EMSGSIZE;
