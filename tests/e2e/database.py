@@ -1,6 +1,9 @@
 """Statements on a stack's Postgres. Connections are kept, since one costs more than most tests."""
 
+import base64
 import contextlib
+import hashlib
+import hmac
 
 import psycopg
 
@@ -36,6 +39,16 @@ class Database:
             raise
         self.idle.append(connection)
         return rows
+
+    def hasten_logins(self, password):
+        """The same password, with one round of SCRAM. A sanitized client is slow at 4,096."""
+        salted = hashlib.pbkdf2_hmac("sha256", password.encode(), b"salt", 1)
+        client, server = (
+            hmac.digest(salted, b"%b Key" % each, "sha256") for each in (b"Client", b"Server")
+        )
+        parts = (b"salt", hashlib.sha256(client).digest(), server)
+        verifier = "SCRAM-SHA-256$1:{}${}:{}".format(*(base64.b64encode(p).decode() for p in parts))
+        self.run(f"ALTER ROLE CURRENT_USER PASSWORD '{verifier}'")
 
     def close(self):
         while self.idle:

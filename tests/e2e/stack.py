@@ -45,6 +45,7 @@ def used_state():
     first = Stack(WARM_POOL_ENABLED="false")
     atexit.register(shutil.rmtree, first.dir)
     first.cli("up", "--detach", "--port", "0")
+    first.attach().database.hasten_logins(first.secrets()["postgres_password"])
     first.down()
     return first.dir
 
