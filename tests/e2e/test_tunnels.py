@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import signal
 import socket
 import subprocess
 from datetime import datetime
@@ -12,7 +13,7 @@ import pytest
 
 import tunnel_app
 from api import Sandbox, at_once, ok, refused
-from host import await_stores, frozen, kill, killed, locked
+from host import agent_of, await_stores, freeze, frozen, kill, killed, locked
 from replica import Replica
 from stack import BIN, eventually
 from tunnels import UPGRADE, Tunnel, read_head, seen_headers, start_app
@@ -221,6 +222,19 @@ def test_an_end_closes_what_is_open_on_every_gateway(stack, api, sandbox, other_
     if end != "stop":
         eventually(lambda: ok(observer.get("/notes")) == {"a": "left"})
         assert listed(sandbox) == [observer.created]
+
+
+def test_a_request_whose_pod_goes_first_is_told_of_the_end(stack, sandbox, other_gateway):
+    tunnel = Tunnel(start_app(sandbox), public=True)
+    with tunnel.raw("GET /hang?name=a HTTP/1.1", gateway=other_gateway) as (_, poll):
+        eventually(lambda: ok(tunnel.get("/notes")))
+        try:
+            freeze(other_gateway.process.pid)
+            kill(agent_of(stack, stack.pod_of(sandbox)))
+            eventually(lambda: sandbox.execute("true").status_code == 404)
+        finally:
+            other_gateway.process.send_signal(signal.SIGCONT)
+        assert read_head(poll)[0] == 404
 
 
 def test_a_tunnel_lasts_as_long_as_it_was_asked_to(box):

@@ -17,6 +17,9 @@ struct port {
  * alone, if the sandbox has ended. */
 MUST_CHECK int port_open(struct port *port, const char *sandbox_id, int64_t number,
                          struct error *err);
+/* Whether the failure was only the end of the sandbox, whose pod may go before it is unbound.
+ * Suspends. */
+bool port_ended_with_sandbox(const struct port *port, const char *sandbox_id);
 /* Tells the server that no more bytes follow. Suspends. */
 MUST_CHECK int port_shutdown(struct port *port);
 void port_close(struct port *port);
