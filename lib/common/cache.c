@@ -6,6 +6,7 @@
 #define STRING_ROOM 512
 
 struct cache_entry {
+    const struct cache *cache;
     struct arena arena;
     deadline_t read_at;
     bool is_doubted;
@@ -20,6 +21,12 @@ static void entry_free(void *value)
     free(entry);
 }
 
+static bool entry_is_spent(const void *value)
+{
+    const struct cache_entry *entry = value;
+    return entry->cache->is_spent(entry->record);
+}
+
 struct cache_moment cache_now(const struct cache *cache)
 {
     return (struct cache_moment){deadline_in(0), cache->doubt_count};
@@ -29,6 +36,7 @@ void cache_put(struct cache *cache, const char *key, const void *record,
                struct cache_moment read_at)
 {
     struct cache_entry *entry = xzalloc(sizeof *entry + cache->record_size);
+    entry->cache = cache;
     entry->arena = (struct arena){.next = entry->strings, .left = sizeof entry->strings};
     cache->copy_strings(&entry->arena, memcpy(entry->record, record, cache->record_size));
     entry->read_at = read_at.time;
@@ -36,6 +44,7 @@ void cache_put(struct cache *cache, const char *key, const void *record,
 
     cache->entries.limit = cache->limit;
     cache->entries.free_value = entry_free;
+    cache->entries.is_spent = cache->is_spent ? entry_is_spent : NULL;
     map_put(&cache->entries, key, entry);
 }
 

@@ -10,6 +10,8 @@ struct cache {
     size_t record_size;
     /* Points the strings of a record at copies in `arena`. */
     void (*copy_strings)(struct arena *arena, void *record);
+    /* If set, records that it holds for are dropped as others come. */
+    bool (*is_spent)(const void *record);
 
     struct map entries;
     uint64_t doubt_count;

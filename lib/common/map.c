@@ -35,6 +35,17 @@ static void grow(struct map *map)
         link_entry(map, entry);
 }
 
+/* Half of the room is free afterwards, so the puts until next time pay for the walk. */
+static void make_room(struct map *map)
+{
+    if (map->is_spent)
+        map_for_each(entry, map)
+            if (map->is_spent(entry->value))
+                map_remove(map, entry->key);
+    if (map->entries.count >= map->bucket_count / 2)
+        grow(map);
+}
+
 void *map_get(const struct map *map, const char *key)
 {
     struct map_entry **link = find(map, key);
@@ -52,7 +63,7 @@ void map_put(struct map *map, const char *key, void *value)
     if (map->limit && map->entries.count >= map->limit)
         map_remove(map, list_first(&map->entries, struct map_entry, order)->key);
     if (map->entries.count >= map->bucket_count)
-        grow(map);
+        make_room(map);
     link_entry(map, entry);
     list_append(&map->entries, &entry->order);
 }

@@ -14,6 +14,7 @@ struct map_entry {
 struct map {
     size_t limit;               /* if set, a put beyond it evicts the oldest entry: a cache */
     void (*free_value)(void *); /* if set, the map owns its values */
+    bool (*is_spent)(const void *value); /* if set, a put drops such entries rather than grow */
     struct list entries;
     struct map_entry **buckets;
     size_t bucket_count;

@@ -53,12 +53,29 @@ static void a_full_cache_drops_what_was_put_longest_ago(void **state)
     map_clear(&cache);
 }
 
+static bool is_empty(const void *text)
+{
+    return !*(const char *)text;
+}
+
+static void spent_entries_make_room_for_others(void **state)
+{
+    struct map map = {.is_spent = is_empty};
+    for (int64_t key = 0; key < 10000; key++)
+        map_put(&map, INT_TEXT(key), key % 100 ? "" : "kept");
+    assert_in_range(map.entries.count, 100, 256);
+    for (int64_t key = 0; key < 10000; key += 100)
+        assert_string_equal(map_get(&map, INT_TEXT(key)), "kept");
+    map_clear(&map);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_buffer_is_a_queue),
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_full_cache_drops_what_was_put_longest_ago),
+        cmocka_unit_test(spent_entries_make_room_for_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,7 +22,13 @@ struct allowance {
     struct rate_counts admitted_here;
 };
 
-static struct map allowances = {.limit = MOST_WINDOWS, .free_value = free};
+static bool is_spent(const void *value)
+{
+    const struct allowance *allowance = value;
+    return allowance->minute + 1 < clock_unix_ms() / RATE_WINDOW_MS;
+}
+
+static struct map allowances = {.limit = MOST_WINDOWS, .free_value = free, .is_spent = is_spent};
 
 /* Valid until the task suspends. */
 static struct allowance *allowance_of(const char *name, int64_t limit, int64_t now)

@@ -14,7 +14,26 @@ static void copy_strings(struct arena *arena, void *record)
     *(struct sandbox *)record = sandbox_copy(arena, record);
 }
 
-static struct cache cache = {MOST_CACHED_SANDBOXES, sizeof(struct sandbox), copy_strings};
+static bool has_expired(const struct sandbox *sandbox)
+{
+    bool will_pause = sandbox->pauses_on_expiry || sandbox->pause_phase != PAUSE_NONE;
+    bool can_expire =
+        sandbox->state == SANDBOX_PAUSED || (sandbox->state == SANDBOX_RUNNING && !will_pause);
+    return can_expire && sandbox->expires_at <= clock_unix_ms();
+}
+
+/* A call on any other is refused from the record alone, so no agent can show that it is stale. */
+static bool leads_to_agent(const struct sandbox *sandbox)
+{
+    return sandbox->state == SANDBOX_RUNNING && !has_expired(sandbox);
+}
+
+static bool is_spent(const void *record)
+{
+    return !leads_to_agent(record);
+}
+
+static struct cache cache = {MOST_CACHED_SANDBOXES, sizeof(struct sandbox), copy_strings, is_spent};
 /* Not in a service that listens for other notices. */
 static bool hears_of_changes;
 
@@ -44,20 +63,6 @@ void sandbox_remember(const struct sandbox *sandbox)
     cache_doubt(&cache, sandbox->id);
     /* Only a new record cannot have been changed again by someone else. */
     keep(sandbox, sandbox->revision == 0 ? cache_now(&cache) : before);
-}
-
-static bool has_expired(const struct sandbox *sandbox)
-{
-    bool will_pause = sandbox->pauses_on_expiry || sandbox->pause_phase != PAUSE_NONE;
-    bool can_expire =
-        sandbox->state == SANDBOX_PAUSED || (sandbox->state == SANDBOX_RUNNING && !will_pause);
-    return can_expire && sandbox->expires_at <= clock_unix_ms();
-}
-
-/* A call on any other is refused from the record alone, so no agent can show that it is stale. */
-static bool leads_to_agent(const struct sandbox *sandbox)
-{
-    return sandbox->state == SANDBOX_RUNNING && !has_expired(sandbox);
 }
 
 /* Any other is about to change. */
