@@ -17,10 +17,11 @@ RUN scripts/install-packages build && install-debs ccache
 COPY . .
 # What the programs report as their version, in place of the one in the source.
 ARG BUILD_VERSION
+ARG BUILD_CFLAGS=-O2
 # The last command lists the packages whose libraries the programs load.
 RUN --mount=type=cache,id=emberpod-ccache,target=/var/cache/ccache \
     CCACHE_DIR=/var/cache/ccache PATH=/usr/lib/ccache:$PATH make -j"$(nproc)" programs \
-        ${BUILD_VERSION:+CPPFLAGS="-DEMBERPOD_VERSION=\\\"$BUILD_VERSION\\\""} \
+        CFLAGS="$BUILD_CFLAGS" ${BUILD_VERSION:+CPPFLAGS="-DEMBERPOD_VERSION=\\\"$BUILD_VERSION\\\""} \
     && mv build/bin /programs && rm -r build && strip --strip-debug /programs/* \
     && objdump -p /programs/* | sed -n 's|^ *NEEDED *|*/|p' | sort -u | xargs dpkg --search \
         | cut -d: -f1 | sort -u >/libraries

@@ -17,7 +17,7 @@ BUILDER ?= $(shell for tool in docker podman buildah; do \
 	$$tool info >/dev/null 2>&1 && echo $$tool && break; done)
 build_image = $(or $(BUILDER),$(error Images need docker, podman or buildah, and none of them works)) \
 	build $(if $(filter buildah,$(BUILDER)),--layers --format docker) $(BUILDER_FLAGS) \
-	$(foreach name,BASE_IMAGE NODE_IMAGE BUILD_VERSION,$(if $($(name)),--build-arg $(name)=$($(name))))
+	$(foreach name,BASE_IMAGE NODE_IMAGE BUILD_VERSION BUILD_CFLAGS,$(if $($(name)),--build-arg '$(name)=$($(name))'))
 
 .PHONY: images push-images image-bases
 images: $(if $(NO_REGISTRY),image-bases) ## Build the container images (optional: IMAGES=, IMAGE_PREFIX=)

@@ -115,7 +115,9 @@ def test_no_revision_holds_the_encryption_key_for_a_rollback_to_change(installed
 def test_the_key_and_the_data_outlive_an_uninstall(installed):
     before, organization = installed.secrets(), installed.api.create().created["org_id"]
     installed.helm("uninstall", "emberpod", "--wait", "--cascade", "foreground")
-    assert not kubectl("get", "namespace", installed.sandbox_namespace, "--ignore-not-found").stdout
+    # Helm does not always outwait it.
+    namespace = ("namespace", installed.sandbox_namespace, "--ignore-not-found")
+    eventually(lambda: not kubectl("get", *namespace).stdout, 120)
     installed.install()
     assert installed.secrets() == before
     assert installed.api.create().created["org_id"] == organization
