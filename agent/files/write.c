@@ -9,18 +9,50 @@
 #define ANY_SIZE (-1)
 #define REMEMBERED_WRITES 4096
 
+struct commit {
+    struct list_node node;
+    int64_t id;
+};
+
 static int64_t committed_ids[REMEMBERED_WRITES];
 static size_t commit_count;
+static struct list commits_under_way;
+static struct waiters commit_waiters;
+
+static bool was_committed(int64_t id)
+{
+    for (size_t i = 0; i < MIN(commit_count, REMEMBERED_WRITES); i++)
+        if (committed_ids[i] == id)
+            return true;
+    return false;
+}
+
+static bool is_being_committed(int64_t id)
+{
+    list_for_each(commit, &commits_under_way, struct commit, node)
+        if (commit->id == id)
+            return true;
+    return false;
+}
 
 /* A write that was held up on its way, and has since been repeated, must not undo a later one. */
 static int commit_once(struct draft *draft, int64_t id, struct error *err)
 {
-    for (size_t i = 0; id && i < MIN(commit_count, REMEMBERED_WRITES); i++)
-        if (committed_ids[i] == id)
-            return 0;
+    if (!id)
+        return draft_commit(draft, err);
+    while (is_being_committed(id))
+        if (task_wait(&commit_waiters, NO_DEADLINE) < 0)
+            return error_set(err, -ECANCELED, "wait for the same write");
+    if (was_committed(id))
+        return 0;
+
+    struct commit commit = {.id = id};
+    list_append(&commits_under_way, &commit.node);
     int r = draft_commit(draft, err);
-    if (r == 0 && id)
+    list_remove(&commit.node);
+    if (r == 0)
         committed_ids[commit_count++ % REMEMBERED_WRITES] = id;
+    task_wake_all(&commit_waiters);
     return r;
 }
 

@@ -589,3 +589,8 @@ struct http_exchange *http2_open(struct http2_session *session)
 {
     return &exchange_new(session)->base;
 }
+
+struct http2_session *http2_session_of(struct http_exchange *exchange)
+{
+    return http2_of(exchange)->session;
+}

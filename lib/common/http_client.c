@@ -168,9 +168,9 @@ int http_request(struct http_client *client, const char *method, const char *tar
     return 0;
 }
 
-void http_client_move_on(struct http_client *client)
+void http_client_move_on(struct http_client *client, struct http_exchange *exchange)
 {
-    if (client->session)
+    if (client->session == http2_session_of(exchange))
         http2_wind_down(take_pointer(&client->session));
 }
 

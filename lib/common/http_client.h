@@ -27,8 +27,8 @@ void http_client_free(struct http_client *client);
 MUST_CHECK int http_request(struct http_client *client, const char *method, const char *target,
                             deadline_t deadline, struct http_exchange **ret, struct error *err);
 
-/* HTTP/2's next request opens a new connection. The old one ends with its last exchange. */
-void http_client_move_on(struct http_client *client);
+/* HTTP/2: no new request uses the connection of `exchange`, which ends with its last one. */
+void http_client_move_on(struct http_client *client, struct http_exchange *exchange);
 
 /* A connection that is not a socket. Its two calls suspend, and keep their own time limits. */
 struct http_wire {

@@ -53,3 +53,4 @@ void http2_wind_down(struct http2_session *session);
 void http2_announce_end(struct http2_session *session);
 bool http2_is_usable(const struct http2_session *session);
 struct http_exchange *http2_open(struct http2_session *session);
+struct http2_session *http2_session_of(struct http_exchange *exchange);

@@ -78,6 +78,10 @@ int peer_call(struct peer *peer, const char *path, const cJSON *body, deadline_t
     if (r != 0)
         return peer_failed(peer, r, err);
 
+    /* This replica alone may be cut off from what it needs, and a Service can choose another. */
+    if (exchange->status == 503)
+        http_client_move_on(peer->client, exchange);
+
     cJSON *reply;
     if ((r = json_parse(arena, text, &reply, err)) < 0)
         return error_wrap(err, r, "read the %s's reply", peer->name);

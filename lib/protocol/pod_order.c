@@ -42,10 +42,6 @@ static int post(const char *path, const cJSON *body, struct arena *arena, cJSON 
     for (deadline_t give_up_at = NO_DEADLINE;;) {
         deadline_t deadline = deadline_in(pod_start_timeout_ms + GRACE_MS);
         int r = peer_call(&pool_manager, path, body, deadline, arena, ret, err);
-        /* This replica alone may be cut off from what it needs, and a Service can choose another.
-         */
-        if (r < 0 && r != PEER_DOWN && err->kind == &ERROR_UNAVAILABLE)
-            http_client_move_on(pool_manager.client);
         if (r != PEER_DOWN || deadline_passed(deadline) || !peer_await_retry(&give_up_at, GRACE_MS))
             return r;
     }

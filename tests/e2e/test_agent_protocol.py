@@ -194,6 +194,16 @@ class TestFiles:
         assert late.expect(Type.FILE_REPLY).body == {"path": "/workspace/file", "size": 3}
         assert box.output("ls -A; cat file") == "file\nnew"
 
+    def test_copies_of_a_write_that_end_together_commit_once(self, box):
+        for write_id in range(1, 20):
+            fields = {"op": "write", "size": 1, "write_id": write_id}
+            copies = [box.open(Type.FILE, path=f"{write_id}/{n}", **fields) for n in range(4)]
+            for copy in copies:
+                copy.send_data(b"a")
+            for copy in copies:
+                copy.expect(Type.FILE_REPLY)
+        assert box.output("find -type f | wc -l") == "19"
+
     def test_a_failed_write_leaves_the_old_file_and_no_other(self, new_agent):
         box = new_agent(disk_bytes=MIB).link().bind()
         box.write("file", b"old")

@@ -224,16 +224,17 @@ def test_an_end_closes_what_is_open_on_every_gateway(stack, api, sandbox, other_
         assert listed(sandbox) == [observer.created]
 
 
-def test_a_request_whose_pod_goes_first_is_told_of_the_end(stack, sandbox, other_gateway):
+def test_a_request_whose_pod_goes_first_is_told_of_the_end(stack, sandbox, new_replica):
+    gateway = new_replica(stack, "api-gateway")
     tunnel = Tunnel(start_app(sandbox), public=True)
-    with tunnel.raw("GET /hang?name=a HTTP/1.1", gateway=other_gateway) as (_, poll):
+    with tunnel.raw("GET /hang?name=a HTTP/1.1", gateway=gateway) as (_, poll):
         eventually(lambda: ok(tunnel.get("/notes")))
         try:
-            freeze(other_gateway.process.pid)
+            freeze(gateway.process.pid)
             kill(agent_of(stack, stack.pod_of(sandbox)))
             eventually(lambda: sandbox.execute("true").status_code == 404)
         finally:
-            other_gateway.process.send_signal(signal.SIGCONT)
+            gateway.process.send_signal(signal.SIGCONT)
         assert read_head(poll)[0] == 404
 
 

@@ -157,7 +157,9 @@ def test_http1_readers_that_take_nothing_are_charged_to_their_organization(stack
         for _ in range(56):
             connection = exits.enter_context(connect(gateway))
             connection.sendall(request.encode())
-        assert set(eventually(lambda: cut_holders(gateway), 120)) == {rude.org_id}
+        # 48 may wait, and a few may fail in other ways.
+        eventually(lambda: len(cut_holders(gateway)) >= 4, 120)
+        assert set(cut_holders(gateway)) == {rude.org_id}
 
 
 def test_websockets_that_take_nothing(gateway, rude):

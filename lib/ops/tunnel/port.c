@@ -72,13 +72,12 @@ int port_open(struct port *port, const char *sandbox_id, int64_t number, struct 
 
 bool port_ended_with_sandbox(const struct port *port, const char *sandbox_id)
 {
-    if (port->failure.kind == &ERROR_NOT_BOUND)
-        return true;
+    if (port->failure.kind != &ERROR_SANDBOX_UNREACHABLE)
+        return port->failure.kind == &ERROR_NOT_BOUND;
     cleanup_arena struct arena arena = {0};
     struct sandbox sandbox;
     struct error err;
-    return !task_is_cancelled() &&
-           sandbox_lookup(&arena, sandbox_id, LOOKUP_FRESH, &sandbox, &err) == 0 &&
+    return sandbox_lookup(&arena, sandbox_id, LOOKUP_FRESH, &sandbox, &err) == 0 &&
            sandbox_refuse_if_ended(&sandbox, &err) < 0;
 }
 

@@ -20,7 +20,9 @@ static int blame_server(const struct relay *relay, int r, struct error *err)
 {
     if (relay->port->has_failed) {
         *err = relay->port->failure;
-        return port_ended_with_sandbox(relay->port, relay->target->sandbox_id) ? -ENOENT : r;
+        bool can_tell = !relay->client->out.is_started;
+        return can_tell && port_ended_with_sandbox(relay->port, relay->target->sandbox_id) ? -ENOENT
+                                                                                           : r;
     }
     int64_t port = relay->target->port;
     if (r == -EMSGSIZE)
