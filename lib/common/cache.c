@@ -24,7 +24,7 @@ static void entry_free(void *value)
 static bool entry_is_spent(const void *value)
 {
     const struct cache_entry *entry = value;
-    return entry->cache->is_spent(entry->record);
+    return entry->cache->is_spent(entry->record, deadline_in(0) - entry->read_at);
 }
 
 struct cache_moment cache_now(const struct cache *cache)

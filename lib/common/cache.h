@@ -11,7 +11,7 @@ struct cache {
     /* Points the strings of a record at copies in `arena`. */
     void (*copy_strings)(struct arena *arena, void *record);
     /* If set, records that it holds for are dropped as others come. */
-    bool (*is_spent)(const void *record);
+    bool (*is_spent)(const void *record, int64_t age_ms);
 
     struct map entries;
     uint64_t doubt_count;

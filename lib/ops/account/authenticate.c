@@ -16,6 +16,8 @@
 #define MOST_STRANGERS 2
 #define STRANGER_PATIENCE_MS 5000
 #define MOST_CACHED_KEYS 10000
+/* How long an unused key is no stranger, at the least. */
+#define KNOWN_MS 300000
 
 /* One key or token that is being looked for. */
 struct search {
@@ -34,7 +36,12 @@ static void copy_strings(struct arena *arena, void *record)
     key->plan.name = arena_strdup(arena, key->plan.name);
 }
 
-static struct cache cache = {MOST_CACHED_KEYS, sizeof(struct api_key), copy_strings};
+static bool is_spent(const void *record, int64_t age_ms)
+{
+    return age_ms > MAX(ops_config.key_outage_grace_ms, KNOWN_MS);
+}
+
+static struct cache cache = {MOST_CACHED_KEYS, sizeof(struct api_key), copy_strings, is_spent};
 
 char *api_key_hash(const char *key, char out[SHA256_HEX_SIZE])
 {

@@ -28,7 +28,7 @@ static bool leads_to_agent(const struct sandbox *sandbox)
     return sandbox->state == SANDBOX_RUNNING && !has_expired(sandbox);
 }
 
-static bool is_spent(const void *record)
+static bool is_spent(const void *record, int64_t age_ms)
 {
     return !leads_to_agent(record);
 }
