@@ -65,6 +65,12 @@ char *arena_strdup(struct arena *arena, const char *text)
     return text ? arena_copy(arena, slice_of(text)) : NULL;
 }
 
+void arena_adopt_all(struct arena *arena, const char **const *strings)
+{
+    for (; *strings; strings++)
+        **strings = arena_strdup(arena, **strings);
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     char short_text[256];

@@ -16,6 +16,9 @@ void *arena_alloc(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, struct slice bytes);
 /* NULL gives NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
+/* Points each of the given `const char **` at a copy of its string. */
+#define arena_adopt(arena, ...) arena_adopt_all(arena, (const char **const[]){__VA_ARGS__, NULL})
+void arena_adopt_all(struct arena *arena, const char **const *strings);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2);
 
 /* Calls `release(object)` when the arena is cleared, latest first. */

@@ -1,12 +1,12 @@
 #include "ops/indicators.h"
 
-#include "common/log.h"
 #include "common/metrics.h"
 #include "common/task.h"
 #include "common/text.h"
 #include "ops/settings.h"
 #include "protocol/errors.h"
 #include "store/census.h"
+#include "store/store.h"
 
 #define LEAK_GRACE_MS 300000
 
@@ -96,8 +96,6 @@ void indicators_take_census(void *unused)
 {
     do {
         struct error err;
-        /* The driver has already said that Postgres is down. */
-        if (count_everything(&err) < 0 && err.kind != &ERROR_UNAVAILABLE)
-            log_warn("cannot count sandboxes and pods", LOG_ERROR(&err));
+        store_log_failure(count_everything(&err), &err, "cannot count sandboxes and pods");
     } while (task_sleep(ops_config.census_interval_ms) == 0);
 }

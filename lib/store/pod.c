@@ -1,5 +1,6 @@
 #include "store/pod.h"
 
+#include "common/log.h"
 #include "store/internal.h"
 #include "store/notice.h"
 
@@ -61,6 +62,13 @@ int pod_doom(const char *id, struct error *err)
     return doom("UPDATE pods SET state = 'doomed', deadline = now()"
                 " WHERE id = $1 AND state IN ('starting', 'ready', 'cleaning') RETURNING true",
                 id, err);
+}
+
+void pod_discard(const char *id)
+{
+    struct error err;
+    if (pod_doom(id, &err) < 0)
+        log_warn("a discarded pod waits for its deadline", LOG_TEXT("pod", id), LOG_ERROR(&err));
 }
 
 int pod_doom_surplus(const cJSON *wanted, struct error *err)

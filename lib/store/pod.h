@@ -47,6 +47,8 @@ MUST_CHECK int pod_set_ready(const struct pod_endpoint *pod, int64_t max_idle_ms
                              int64_t *ret_created_at, struct error *err);
 /* Hands it to the reaper, unless a sandbox holds it. */
 MUST_CHECK int pod_doom(const char *id, struct error *err);
+/* The same, for a caller that is failing already. If this fails too, the pod's deadline does it. */
+void pod_discard(const char *id);
 /* Dooms ready pods that are outdated, and the oldest of pools over their size. `wanted` maps shapes
  * to {size, revision}; no pod of another shape is wanted. It leaves the templates' pools alone. */
 MUST_CHECK int pod_doom_surplus(const cJSON *wanted, struct error *err);

@@ -43,29 +43,11 @@ static enum sandbox_state state_named(const char *name)
 struct sandbox sandbox_copy(struct arena *arena, const struct sandbox *sandbox)
 {
     struct sandbox copy = *sandbox;
-    const char **strings[] = {
-        &copy.id,
-        &copy.org_id,
-        &copy.owner_id,
-        &copy.session_id,
-        &copy.spec.isolation,
-        &copy.spec.image,
-        &copy.metadata,
-        &copy.startup_metrics,
-        &copy.pod.id,
-        &copy.pod.address,
-        &copy.end_reason,
-        &copy.end_detail,
-        &copy.spec.writable_paths,
-        &copy.spec.gpu.type,
-        &copy.roles,
-        &copy.egress,
-        &copy.template,
-        &copy.pause_error,
-        &copy.checkpoint_id,
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-        *strings[i] = arena_strdup(arena, *strings[i]);
+    arena_adopt(arena, &copy.id, &copy.org_id, &copy.owner_id, &copy.session_id,
+                &copy.spec.isolation, &copy.spec.image, &copy.metadata, &copy.startup_metrics,
+                &copy.pod.id, &copy.pod.address, &copy.end_reason, &copy.end_detail,
+                &copy.spec.writable_paths, &copy.spec.gpu.type, &copy.roles, &copy.egress,
+                &copy.template, &copy.pause_error, &copy.checkpoint_id);
     return copy;
 }
 

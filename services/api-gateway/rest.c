@@ -140,7 +140,6 @@ static void answer(struct http_exchange *exchange)
     int r = routes_find(exchange, &route, &rest.call, &err);
     if (r == 0) {
         exchange->route = route->name;
-
         r = recheck_dispatch(&rest.call, &err);
     }
 

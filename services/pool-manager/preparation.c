@@ -1,6 +1,5 @@
 #include "preparation.h"
 
-#include "common/log.h"
 #include "common/task.h"
 #include "ops/checkpoint/checkpoint.h"
 #include "ops/repl/spares.h"
@@ -57,9 +56,6 @@ int preparation_run(const struct profile *profile, struct pod_endpoint *pod, str
         return 0;
     }
 
-    struct error doom_err;
-    if (pod_doom(pod->id, &doom_err) < 0)
-        log_warn("a failed pod waits for its deadline", LOG_TEXT("pod", pod->id),
-                 LOG_ERROR(&doom_err));
+    pod_discard(pod->id);
     return task_is_cancelled() ? -ECANCELED : r;
 }

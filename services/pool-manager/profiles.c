@@ -118,16 +118,9 @@ int profile_check_apart(const struct profile *profile, const struct profile *oth
 struct profile profile_copy(struct arena *arena, const struct profile *profile)
 {
     struct profile copy = *profile;
-    const char **strings[] = {&copy.name,
-                              &copy.spec.isolation,
-                              &copy.spec.image,
-                              &copy.spec.writable_paths,
-                              &copy.spec.gpu.type,
-                              &copy.assignment.org_id,
-                              &copy.assignment.build_id,
-                              &copy.checkpoint_id};
-    for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-        *strings[i] = arena_strdup(arena, *strings[i]);
+    arena_adopt(arena, &copy.name, &copy.spec.isolation, &copy.spec.image,
+                &copy.spec.writable_paths, &copy.spec.gpu.type, &copy.assignment.org_id,
+                &copy.assignment.build_id, &copy.checkpoint_id);
     copy.options = json_copy(arena, profile->options);
     copy.kernels = json_copy(arena, profile->kernels);
     return copy;

@@ -105,10 +105,7 @@ int starter_start(struct arena *arena, const struct pod_spec *spec, const cJSON 
         return 0;
     }
 
-    struct error doom_err;
-    if (pod_doom(pod->id, &doom_err) < 0)
-        log_warn("a failed pod waits for its deadline", LOG_TEXT("pod", pod->id),
-                 LOG_ERROR(&doom_err));
+    pod_discard(pod->id);
     if (r == -ECANCELED)
         return r;
     log_warn("a pod did not start", LOG_TEXT("pod", pod->id), LOG_ERROR(err));

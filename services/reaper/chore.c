@@ -3,6 +3,7 @@
 #include "common/breaker.h"
 #include "common/log.h"
 #include "common/service.h"
+#include "store/store.h"
 
 const struct runtime *reaper_runtime;
 
@@ -22,9 +23,7 @@ static void repeat(void *argument)
     do {
         struct error err;
         chore->is_hurried = false;
-        /* The driver has already said that Postgres is down. */
-        if (chore->run(&err) < 0 && err.kind != &ERROR_UNAVAILABLE)
-            log_warn("a chore failed", LOG_TEXT("chore", chore->name), LOG_ERROR(&err));
+        store_log_failure(chore->run(&err), &err, "a chore failed", LOG_TEXT("chore", chore->name));
         chore->has_run = true;
         task_sleep(chore->rest_ms);
         if (!chore->is_hurried)

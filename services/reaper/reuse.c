@@ -76,7 +76,5 @@ void reuse_pod(const struct pod_record *record)
         return;
     if (r != -EDQUOT)
         log_info("a pod is not fit for reuse", LOG_TEXT("pod", record->pod.id), LOG_ERROR(&err));
-    if (pod_doom(record->pod.id, &err) < 0)
-        log_warn("a used pod waits for its deadline", LOG_TEXT("pod", record->pod.id),
-                 LOG_ERROR(&err));
+    pod_discard(record->pod.id);
 }

@@ -54,10 +54,8 @@ static void take_in_hand(const struct pod_record *record)
     struct used_pod *used = xzalloc(sizeof *used);
     struct pod_record *copy = &used->record;
     *copy = *record;
-    const char **strings[] = {&copy->pod.id, &copy->pod.address, &copy->pool,
-                              &copy->shape,  &copy->org_id,      &copy->sandbox_id};
-    for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-        *strings[i] = arena_strdup(&used->arena, *strings[i]);
+    arena_adopt(&used->arena, &copy->pod.id, &copy->pod.address, &copy->pool, &copy->shape,
+                &copy->org_id, &copy->sandbox_id);
     task_group_spawn(&removals, clean_pod, used);
 }
 

@@ -1,6 +1,5 @@
 #include "scheduler.h"
 
-#include "common/log.h"
 #include "common/metrics.h"
 #include "common/service.h"
 #include "store/notice.h"
@@ -76,13 +75,6 @@ static void wake_claimer(void)
 {
     self.has_news = true;
     task_wake_one(&self.claimer);
-}
-
-/* The driver has already said that Postgres is down. */
-static void report(int r, const char *message, const struct error *err)
-{
-    if (r < 0 && err->kind != &ERROR_UNAVAILABLE)
-        log_warn(message, LOG_ERROR(err));
 }
 
 static void count_slot(struct lane *lane, int change)
@@ -202,7 +194,7 @@ static void keep_claiming(void *unused)
         int r = claim_due(&rest_ms, &err);
         if (r == 0 && deadline_passed(next_census) && (r = take_census(&err)) == 0)
             next_census = deadline_in(CENSUS_INTERVAL_MS);
-        report(r, "cannot claim jobs", &err);
+        store_log_failure(r, &err, "cannot claim jobs");
         if (!self.has_news)
             task_wait(&self.claimer, deadline_in(rest_ms));
     }
@@ -241,7 +233,7 @@ static void keep_renewing(void *unused)
         deadline_t due = deadline_in(lease_ms / 3);
         self.doubts_leases = false;
         if (self.slots.count) {
-            report(renew(&err), "cannot renew the leases of jobs", &err);
+            store_log_failure(renew(&err), &err, "cannot renew the leases of jobs");
             task_sleep(RENEWAL_REST_MS);
         }
         if (!self.doubts_leases)

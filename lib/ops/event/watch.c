@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "common/gate.h"
-#include "common/log.h"
 #include "common/metrics.h"
 #include "common/service.h"
 #include "ops/event/settings.h"
 #include "protocol/errors.h"
+#include "store/store.h"
 
 /* So that streams leave most connections to Postgres to other calls. */
 #define MOST_READS_AT_ONCE 2
@@ -55,8 +55,7 @@ static void poll_heads(void)
                 task_wake_all(&watch->streams);
         }
     }
-    if (r < 0 && err.kind != &ERROR_UNAVAILABLE)
-        log_warn("cannot look for new events", LOG_ERROR(&err));
+    store_log_failure(r, &err, "cannot look for new events");
 }
 
 static void keep_polling(void *unused)

@@ -121,13 +121,6 @@ static int bind_and_commit(struct claim *claim, const struct pod_endpoint *pod, 
     return r;
 }
 
-static void discard(const struct pod_endpoint *pod)
-{
-    struct error err;
-    if (pod_doom(pod->id, &err) < 0)
-        log_warn("cannot discard a pod", LOG_TEXT("pod", pod->id), LOG_ERROR(&err));
-}
-
 static int claim_from(const char *pool, struct claim *claim, struct error *err)
 {
     deadline_t deadline = deadline_in(WARM_PATIENCE_MS);
@@ -140,7 +133,7 @@ static int claim_from(const char *pool, struct claim *claim, struct error *err)
         else if (fate == POD_UNUSED)
             pool_push(pool, &pooled);
         else
-            discard(&pooled.pod);
+            pod_discard(pooled.pod.id);
 
         if (r != -EBUSY)
             return r;
@@ -185,7 +178,7 @@ int claim_new_pod(struct claim *claim, struct error *err)
     enum pod_fate fate;
     r = bind_and_commit(claim, &pod, false, &fate, err);
     if (fate != POD_TAKEN)
-        discard(&pod);
+        pod_discard(pod.id);
     if (r == -EBUSY)
         return error_api(err, ERROR_SANDBOX_START_FAILED, "the sandbox did not start: %s",
                          err->message);

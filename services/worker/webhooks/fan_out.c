@@ -6,6 +6,7 @@
 #include "ops/event/settings.h"
 #include "ops/event/type.h"
 #include "store/delivery.h"
+#include "store/store.h"
 
 #include "sender.h"
 
@@ -60,11 +61,9 @@ static int advance(const struct event_cursor *cursor, bool *has_more, struct err
     return r;
 }
 
-/* The driver has already said that Postgres is down. */
 static void report(int r, const char *consumer, const struct error *err)
 {
-    if (r < 0 && err->kind != &ERROR_UNAVAILABLE)
-        log_warn("cannot read events for webhooks", LOG_TEXT("cursor", consumer), LOG_ERROR(err));
+    store_log_failure(r, err, "cannot read events for webhooks", LOG_TEXT("cursor", consumer));
 }
 
 static void keep_fanning_out(void *unused)

@@ -6,6 +6,7 @@
 #include "common/service.h"
 #include "common/text.h"
 #include "ops/event/settings.h"
+#include "store/store.h"
 
 #include "post.h"
 
@@ -55,11 +56,11 @@ void sender_wake(void)
     task_wake_one(&self.claimer);
 }
 
-/* The driver has already said that Postgres is down. */
+/* -ENOENT: its webhook was deleted meanwhile. */
 static void report(int r, const char *message, const struct error *err)
 {
-    if (r < 0 && r != -ENOENT && err->kind != &ERROR_UNAVAILABLE)
-        log_warn(message, LOG_ERROR(err));
+    if (r != -ENOENT)
+        store_log_failure(r, err, message);
 }
 
 /* Up to a fifth is added at random, so that deliveries that failed together come back apart. */
@@ -153,11 +154,8 @@ static void start_sending(const struct delivery_claim *claim)
     sending->claim = *claim;
     delivery->event_id = delivery->status = delivery->error = NULL;
     webhook->selection = webhook->header_names = NULL;
-    const char **kept[] = {&delivery->id,        &delivery->event,        &delivery->payload,
-                           &webhook->id,         &webhook->org_id,        &webhook->url,
-                           &webhook->sealed_key, &webhook->sealed_headers};
-    for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
-        *kept[i] = arena_strdup(&sending->arena, *kept[i]);
+    arena_adopt(&sending->arena, &delivery->id, &delivery->event, &delivery->payload, &webhook->id,
+                &webhook->org_id, &webhook->url, &webhook->sealed_key, &webhook->sealed_headers);
     list_append(&self.sendings, &sending->node);
     task_group_spawn(&self.tasks, send_one, sending);
 }
