@@ -56,16 +56,19 @@ class Accounts:
 
 
 class Organization(Accounts):
-    """A new one, with an admin, on a plan of its own."""
+    """A new one, with an admin. Unless `plan` names another, it has its own, named by its id."""
 
-    def __init__(self, stack, sandboxes="NULL", lifetime=3600, per_minute=1_000_000):
+    def __init__(self, stack, sandboxes="NULL", lifetime=3600, per_minute=1_000_000, plan=None):
         org = new_id("org")
         super().__init__(stack, org)
-        self.statements += [
-            f"INSERT INTO plans VALUES ('{org}', {sandboxes}, {lifetime}, {per_minute})",
+        if not plan:
+            self.statements.append(
+                f"INSERT INTO plans VALUES ('{org}', {sandboxes}, {lifetime}, {per_minute})"
+            )
+        self.statements.append(
             "INSERT INTO organizations (id, name, slug, plan)"
-            f" VALUES ('{org}', 'A', '{org}', '{org}')",
-        ]
+            f" VALUES ('{org}', 'A', '{org}', '{plan or org}')"
+        )
         self.admin = self.user(role="admin")
 
     @contextmanager

@@ -97,8 +97,14 @@ class MixedLoad:
             pass
 
     def short_life(self):
-        """In an organization of its own, so that whatever is kept for each one is seen."""
-        with organization(self.stack) as other, Api(other.url, other.key, http2=True) as api:
+        """In an organization of its own, so that whatever is kept for each one is seen.
+
+        Not on a plan of its own: only an operator makes those, and each rightly has its metrics.
+        """
+        with (
+            organization(self.stack, plan=self.api.org_id) as other,
+            Api(other.url, other.key, http2=True) as api,
+        ):
             sandbox = api.create(env={"A": "b"})
             assert sandbox.output(["printenv", "A"]) == "b\n"
             with Door(self.stack, sandbox).tunnel(self.site.authority):
