@@ -31,9 +31,7 @@ static void copy_strings(struct arena *arena, void *record)
 {
     struct api_key *key = record;
     key->actor = actor_copy(arena, &key->actor);
-    key->user_role = arena_strdup(arena, key->user_role);
-    key->scopes = arena_strdup(arena, key->scopes);
-    key->plan.name = arena_strdup(arena, key->plan.name);
+    arena_adopt(arena, &key->user_role, &key->scopes, &key->plan.name);
 }
 
 static bool is_spent(const void *record, int64_t age_ms)

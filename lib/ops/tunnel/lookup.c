@@ -16,10 +16,7 @@
 static void copy_strings(struct arena *arena, void *record)
 {
     struct tunnel *tunnel = record;
-    tunnel->id = arena_strdup(arena, tunnel->id);
-    tunnel->sandbox_id = arena_strdup(arena, tunnel->sandbox_id);
-    tunnel->org_id = arena_strdup(arena, tunnel->org_id);
-    tunnel->token_hash = arena_strdup(arena, tunnel->token_hash);
+    arena_adopt(arena, &tunnel->id, &tunnel->sandbox_id, &tunnel->org_id, &tunnel->token_hash);
 }
 
 static struct cache cache = {MOST_CACHED_TUNNELS, sizeof(struct tunnel), copy_strings};
