@@ -104,6 +104,9 @@ def test_a_draining_service_finishes_a_request_in_flight(stack, sandbox, workspa
     assert "stopped" in messages()
     await_healthy(stack)
     ends = f"SELECT FROM events WHERE action = 'command.complete' AND sandbox_id = '{sandbox.id}'"
+    # A gateway writes this a moment after its reply, but must do so before it exits.
+    if service != "api-gateway":
+        eventually(lambda: stack.sql(ends))
     assert len(stack.sql(ends)) == 1
 
 
